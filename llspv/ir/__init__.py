@@ -1,0 +1,1 @@
+"""A small typed SSA form. `docs/architecture.md` lists its operations."""

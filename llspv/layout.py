@@ -1,0 +1,78 @@
+"""The layout file: what a host must know to bind a module's resources. `docs/vulkan.md` describes each key."""
+
+from __future__ import annotations
+
+from typing import NotRequired, TypedDict
+
+FORMAT = 1
+ARGUMENT_SET = 0
+MODULE_SET = 1
+
+
+class ArgumentLayout(TypedDict):
+    ordinal: int
+    name: str
+    # buffer, address, value, local, sampled_image, storage_image, sampler, and on OpenCL pipe and queue.
+    kind: str
+    set: NotRequired[int]
+    binding: NotRequired[int]
+    offset: NotRequired[int]
+    size: NotRequired[int]
+    spec_id: NotRequired[int]
+    element_size: NotRequired[int]
+
+
+class KernelLayout(TypedDict):
+    name: str
+    required_workgroup_size: list[int] | None
+    args: list[ArgumentLayout]
+    # Values that the host derives from an argument: `ordinal` is that argument's, `name` says what to pass.
+    implicit_args: NotRequired[list[ArgumentLayout]]
+
+
+class ModuleBuffer(TypedDict):
+    set: int
+    binding: int
+    size: int
+    data: str
+
+
+class InterfaceVariable(TypedDict):
+    name: str
+    type: str
+    location: NotRequired[int]
+    builtin: NotRequired[str]
+
+
+class Resource(TypedDict):
+    name: str
+    kind: str
+    set: NotRequired[int]
+    binding: NotRequired[int]
+    count: NotRequired[int]
+    size: NotRequired[int]
+
+
+class ShaderLayout(TypedDict):
+    name: str
+    stage: str
+    workgroup_size: NotRequired[list[int]]
+    inputs: list[InterfaceVariable]
+    outputs: list[InterfaceVariable]
+    resources: list[Resource]
+
+
+class Layout(TypedDict):
+    format: int
+    target_env: str
+    kernels: list[KernelLayout]
+    shaders: NotRequired[list[ShaderLayout]]
+    spec_constants: NotRequired[dict[str, int]]
+    module_buffers: NotRequired[list[ModuleBuffer]]
+    features: NotRequired[list[str]]
+    extensions: NotRequired[list[str]]
+
+
+def next_module_binding(layout: Layout) -> int:
+    """The first binding of `MODULE_SET` that `layout` does not list yet."""
+    return len(layout.get("module_buffers", []))

@@ -1,0 +1,62 @@
+"""The settings of one translation: the API's keyword arguments, checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from .target import ENVIRONMENTS, Target
+
+STAGES = ("read", "builtins", "expand", "legalize", "pointers", "structurize")
+SPIRV_VERSIONS = {f"1.{minor}": (1, minor) for minor in range(7)}
+
+
+class Options(NamedTuple):
+    # None takes the environment that the IR's triple names, else "opencl".
+    target_env: str | None = None
+    spirv_max_version: str | None = None
+    # "+A,-B,+all", or a list of such changes.
+    spirv_ext: str | Sequence[str] = ()
+    structurize: bool = True
+    entry: str | Sequence[str] = ()
+    pointers: str = "bindings"
+    debug: bool = False
+    strip: bool = False
+    # "on" forbids contraction in kernels whose IR does not allow it, "off" in all, "fast" in none.
+    fp_contract: str = "on"
+    # Emit each kernel's argument types as OpString, where some OpenCL runtimes look for them.
+    kernel_arg_strings: bool = False
+    # Unknown llvm.* intrinsics whose names start with one of these become imported functions.
+    import_intrinsics: Sequence[str] = ()
+    # Called with the IR after the stage `dump_after`.
+    dump_after: str | None = None
+    on_dump: Callable[[str], object] = print
+    # Called with a file name and its Graphviz text, for each function before and after structurising.
+    on_cfg: Callable[[str, str], object] | None = None
+
+    @property
+    def entries(self) -> list[str]:
+        return [self.entry] if isinstance(self.entry, str) else list(self.entry)
+
+    def target(self, default_env: str = "opencl") -> Target:
+        """Raises ValueError for a setting that is unknown, or does not fit the environment."""
+        for label, value, choices in (
+            ("target environment", self.target_env, (None, *ENVIRONMENTS)),
+            ("SPIR-V version", self.spirv_max_version, (None, *SPIRV_VERSIONS)),
+            ("pointer model", self.pointers, ("bindings", "addresses")),
+            ("contraction mode", self.fp_contract, ("on", "off", "fast")),
+            ("stage", self.dump_after, (None, *STAGES)),
+        ):
+            if value not in choices:
+                raise ValueError(f"unknown {label} '{value}': choose from {', '.join(filter(None, choices))}")
+        target = ENVIRONMENTS[self.target_env or default_env]
+        if self.spirv_max_version:
+            ceiling = min(target.max_version, SPIRV_VERSIONS[self.spirv_max_version])
+            target = target._replace(min_version=min(target.min_version, ceiling), max_version=ceiling)
+        if target.shader and not self.structurize:
+            raise ValueError(f"{target.name} needs structured control flow: --no-structurize is for OpenCL only")
+        if self.pointers == "addresses" and not target.descriptor_sets:
+            raise ValueError("--pointers addresses needs a Vulkan target environment")
+        lists = [self.spirv_ext] if isinstance(self.spirv_ext, str) else self.spirv_ext
+        changes = [change for text in lists for change in text.split(",") if change]
+        return target.with_extensions(changes)._replace(buffer_addresses=self.pointers == "addresses")

@@ -1,0 +1,77 @@
+"""What each environment allows. Passes ask about features, never about the name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .diagnostics import Unsupported
+
+Version = tuple[int, int]
+
+
+class Target(NamedTuple):
+    name: str
+    min_version: Version
+    max_version: Version
+    # Shader capability and GLSL.std.450, rather than Kernel and OpenCL.std.
+    shader: bool = False
+    # Buffers are device addresses (PhysicalStorageBuffer64), rather than descriptors.
+    buffer_addresses: bool = False
+    # Push constants, descriptor sets, separate samplers and an upper-left origin: Vulkan has them, OpenGL does not.
+    descriptor_sets: bool = False
+    # OpenCL 1.2 has only relaxed device-scope atomics, sequentially consistent barriers and no generic pointers.
+    scoped_memory: bool = True
+    # Extensions are allowed if listed here, or, with `all_extensions`, if not listed.
+    extensions: frozenset[str] = frozenset()
+    all_extensions: bool = False
+
+    @property
+    def vector_lengths(self) -> tuple[int, ...]:
+        return (2, 3, 4) if self.shader else (2, 3, 4, 8, 16)
+
+    def allows(self, extension: str) -> bool:
+        return (extension in self.extensions) != self.all_extensions
+
+    def require(self, extension: str, construct: str) -> None:
+        if not self.allows(extension):
+            raise Unsupported(f"{construct} needs {extension}", f"pass --spirv-ext=+{extension}")
+
+    def with_extensions(self, changes: Iterable[str]) -> Target:
+        """Apply `+NAME`, `-NAME`, `+all` and `-all`, from left to right."""
+        listed, inverted = self.extensions, self.all_extensions
+        for change in changes:
+            enable, name = change.startswith("+"), change[1:]
+            if change[:1] not in ("+", "-") or not (name == "all" or name.startswith("SPV_")):
+                raise ValueError(f"'{change}' is no extension change: write +SPV_NAME, -SPV_NAME, +all or -all")
+            if name == "all":
+                listed, inverted = frozenset(), enable
+            else:
+                listed = listed | {name} if enable != inverted else listed - {name}
+        return self._replace(extensions=listed, all_extensions=inverted)
+
+
+def _vulkan(name: str, version: Version, extensions: frozenset[str]) -> Target:
+    return Target(name, (1, 3), version, shader=True, descriptor_sets=True, extensions=extensions)
+
+
+# These only expose optional device features, which the layout file lists; Vulkan 1.2 took them into its core.
+_VULKAN = frozenset({"SPV_KHR_8bit_storage", "SPV_KHR_float_controls", "SPV_KHR_physical_storage_buffer"})
+_VULKAN_1_3 = _VULKAN | {"SPV_EXT_demote_to_helper_invocation", "SPV_KHR_terminate_invocation"}
+
+ENVIRONMENTS = {
+    target.name: target
+    for target in (
+        Target("opencl", (1, 0), (1, 6)),
+        Target("opencl1.2", (1, 0), (1, 0), scoped_memory=False),
+        Target("opencl2.0", (1, 0), (1, 0)),
+        Target("opencl2.1", (1, 0), (1, 0)),
+        Target("opencl2.2", (1, 0), (1, 2)),
+        Target("opencl3.0", (1, 0), (1, 6)),
+        _vulkan("vulkan1.1", (1, 3), _VULKAN),
+        _vulkan("vulkan1.2", (1, 5), _VULKAN),
+        _vulkan("vulkan1.3", (1, 6), _VULKAN_1_3),
+        _vulkan("vulkan1.4", (1, 6), _VULKAN_1_3),
+        Target("opengl4.6", (1, 0), (1, 0), shader=True),
+    )
+}
