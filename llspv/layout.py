@@ -12,7 +12,8 @@ MODULE_SET = 1
 class ArgumentLayout(TypedDict):
     ordinal: int
     name: str
-    # buffer, address, value, local, sampled_image, storage_image, sampler, and on OpenCL pipe and queue.
+    # buffer, address, value, local, sampled_image, storage_image, uniform_texel_buffer, storage_texel_buffer, sampler,
+    # and on OpenCL pipe and queue.
     kind: str
     set: NotRequired[int]
     binding: NotRequired[int]
@@ -35,6 +36,38 @@ class ModuleBuffer(TypedDict):
     binding: int
     size: int
     data: str
+
+
+class LiteralSampler(TypedDict):
+    set: int
+    binding: int
+    normalized: bool
+    # none, clamp_to_edge, clamp, repeat or mirrored_repeat.
+    addressing: str
+    # nearest or linear.
+    filter: str
+    # It reads integer images, so its border colour must be an integer one.
+    integer: bool
+
+
+class PrintfArgument(TypedDict):
+    # int, float, pointer, or string for an index into `strings`.
+    kind: str
+    # The bytes of one lane.
+    size: int
+    lanes: int
+
+
+class PrintfCall(TypedDict):
+    format: str
+    args: list[PrintfArgument]
+
+
+class PrintfLayout(TypedDict):
+    set: int
+    binding: int
+    calls: list[PrintfCall]
+    strings: list[str]
 
 
 class InterfaceVariable(TypedDict):
@@ -69,10 +102,12 @@ class Layout(TypedDict):
     shaders: NotRequired[list[ShaderLayout]]
     spec_constants: NotRequired[dict[str, int]]
     module_buffers: NotRequired[list[ModuleBuffer]]
+    literal_samplers: NotRequired[list[LiteralSampler]]
+    printf: NotRequired[PrintfLayout]
     features: NotRequired[list[str]]
     extensions: NotRequired[list[str]]
 
 
 def next_module_binding(layout: Layout) -> int:
     """The first binding of `MODULE_SET` that `layout` does not list yet."""
-    return len(layout.get("module_buffers", []))
+    return len(layout.get("module_buffers", [])) + len(layout.get("literal_samplers", [])) + ("printf" in layout)
