@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from .target import ENVIRONMENTS, Target
 
+MAX_INPUT_BYTES = 256 << 20
+# Of types, constants and metadata.
+MAX_NESTING = 128
+
 STAGES = ("read", "builtins", "expand", "legalize", "pointers", "structurize")
 SPIRV_VERSIONS = {f"1.{minor}": (1, minor) for minor in range(7)}
 

@@ -71,6 +71,12 @@ class Argument(Value):
         self.pointee: Type = VOID
         self.align = 0
 
+    def copy(self) -> Argument:
+        copy = Argument(self.type, self.name)
+        copy.attributes, copy.pointee, copy.align = self.attributes, self.pointee, self.align
+        copy.decorations = self.decorations
+        return copy
+
 
 class Instruction(Value):
     """`docs/architecture.md` says which fields each `op` uses."""

@@ -1,0 +1,185 @@
+"""The child process that runs LLVM, which aborts on some bad input. It is a script, and imports nothing of llspv.
+
+A request is a mode byte, a length and the input; the answer is a status byte, a length, and the printed module
+or LLVM's message. The only module that imports llvmlite.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import resource
+import signal
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Modes: whether to inline the functions that pass pointers or handles, as shader targets need.
+KEEP_CALLS, FLATTEN, FLATTEN_SHADERS = b"k", b"f", b"s"
+DONE, REJECTED = b"d", b"r"
+BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+
+_NAME = rb'@(?:[-\w.$]+|"[^"]*")'
+_SPIR_LAYOUT = "e-%si64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+
+
+def send(stream: BufferedIOBase, tag: bytes, payload: bytes) -> None:
+    stream.write(tag + len(payload).to_bytes(8, "little"))
+    stream.write(payload)
+    stream.flush()
+
+
+def receive(stream: BufferedIOBase) -> tuple[bytes, bytes]:
+    """Raises EOFError if the other side has gone."""
+    header = stream.read(9)
+    length = int.from_bytes(header[1:], "little")
+    payload = stream.read(length)
+    if len(header) < 9 or len(payload) < length:
+        raise EOFError
+    return header[:1], payload
+
+
+@contextmanager
+def _parsed(source: bytes) -> Iterator[Any]:
+    from llvmlite import binding
+
+    # A context of its own keeps type names stable and memory flat; it must outlive its module.
+    with binding.create_context() as context:
+        if source.startswith(BITCODE_MAGIC):
+            module = binding.parse_bitcode(source, context)
+        else:
+            # llvmlite takes only UTF-8, while LLVM allows any byte in a string, where `\XX` means the same.
+            if not source.isascii():
+                source = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%02X" % byte[0][0], source)
+            module = binding.parse_assembly(source.decode(), context)
+        with module:
+            yield module
+
+
+def _printed(module: Any) -> bytes:
+    from llvmlite.binding import ffi
+
+    # str(module) fails on an attribute that is not UTF-8.
+    with ffi.OutputString() as text:
+        ffi.lib.LLVMPY_PrintModuleToString(module, text)
+        return bytes(text.bytes)
+
+
+def _run_passes(module: Any, *names: str) -> None:
+    from llvmlite import binding
+
+    manager = binding.create_new_module_pass_manager()
+    for name in names:
+        getattr(manager, f"add_{name}_pass")()
+    with binding.create_pipeline_tuning_options(0) as tuning, binding.create_pass_builder(None, tuning) as builder:
+        manager.run(module, builder)
+    # close() picks a method that frees nothing.
+    binding.NewPassManager._dispose(manager)
+    manager.detach()
+
+
+def _verify(module: Any) -> None:
+    """Broken debug information is dropped, as LLVM's own tools drop it."""
+    try:
+        module.verify()
+    except RuntimeError:
+        _run_passes(module, "strip_symbols")
+        module.verify()
+
+
+def _passes_pointers(signature: bytes) -> bool:
+    # A named struct, which starts with % as an argument's name does, may hold one.
+    return re.search(rb'\bptr\b|target\(|%(?:[-\w.$]+|"[^"]*") [^,)]', signature) is not None
+
+
+def _to_inline(text: bytes) -> set[bytes]:
+    """The called definitions that take or return a pointer or a handle."""
+    mentions = Counter(re.findall(b"(" + _NAME + rb")[(\n]", text))
+    definitions = re.findall(rb"\ndefine ([^@\n]*(" + _NAME + rb")\(.*)", text)
+    return {name for line, name in definitions if mentions[name] > 1 and _passes_pointers(line)}
+
+
+def _edited(text: bytes, inline: set[bytes]) -> bytes:
+    """What llvmlite can change only as text: attributes, calling conventions and the callee behind an alias."""
+    # clang up to 19 lets a kernel call a kernel, which LLVM no longer does.
+    text = re.sub(rb"(\n  (?:\w+ )?call )spir_kernel ", rb"\1spir_func ", text)
+    unwanted = rb" (?:optnone|noinline)\b" if inline else rb" optnone\b"
+    text = re.sub(rb'\nattributes #[^"\n]*', lambda group: re.sub(unwanted, b"", group[0]), text)
+    if not inline:
+        return text
+    aliases = dict(re.findall(b"\n(" + _NAME + rb") = [^\"\n]*alias .* (" + _NAME + b")(?=\n)", text))
+    if aliases:
+        call = rb"(\n  [^@\n]*call [^@\n]*)(" + _NAME + b")"
+        text = re.sub(call, lambda found: found[1] + aliases.get(found[2], found[2]), text)
+
+    def mark(found: re.Match[bytes]) -> bytes:
+        return found[1] + b" alwaysinline" + found[3] if found[2] in inline else found[0]
+
+    # Function attributes follow the arguments and `unnamed_addr`.
+    head = rb"(\ndefine [^@\n]*(" + _NAME + rb")\(.*\)(?: \w*unnamed_addr)?)((?: [^()\n]*(?:\([^()\n]*\))?)?\{(?=\n))"
+    return re.sub(head, mark, text)
+
+
+def canonical(source: bytes, mode: bytes) -> bytes:
+    """The verified module as this LLVM prints it. Unoptimised code has its variables put in registers."""
+    if not source.startswith(BITCODE_MAGIC):
+        source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
+    with _parsed(source) as module:
+        try:
+            module.verify()
+        except RuntimeError as error:
+            if "calling convention does not permit calls" not in str(error):
+                _verify(module)
+        text = _printed(module)
+        flatten = mode == FLATTEN or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
+    inline = _to_inline(text) if flatten else set()
+    handles_in_memory = flatten and (b" = alloca ptr" in text or b" = alloca target(" in text)
+    if not (inline or handles_in_memory or b" optnone " in text or b"call spir_kernel " in text):
+        return text
+    with _parsed(_edited(text, inline)) as module:
+        _verify(module)
+        if not module.data_layout:
+            module.data_layout = _SPIR_LAYOUT % ("p:32:32-" if re.match(r"spir(v32|\b)", module.triple) else "")
+        _run_passes(module, *(["always_inliner"] if inline else []), "sroa")
+        return _printed(module)
+
+
+def _confine(size: int) -> None:
+    """Corrupt bitcode can make LLVM loop, or ask for all memory: bound both by the input's size."""
+    signal.setitimer(signal.ITIMER_VIRTUAL, 30 + size / 100_000)
+    ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    wanted = (1 << 30) + 400 * size
+    resource.setrlimit(resource.RLIMIT_DATA, (wanted if ceiling < 0 else min(wanted, ceiling), ceiling))
+
+
+def serve(requests: BufferedIOBase, answers: BufferedIOBase) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # The first request is read before LLVM loads, so that the parent is free to load its own modules meanwhile.
+    mode, source = receive(requests)
+    from llvmlite import binding
+
+    # Otherwise a broken module with debug information aborts inside the parser.
+    binding.set_option("llspv", "--disable-auto-upgrade-debug-info")
+    while True:
+        _confine(len(source))
+        try:
+            answer = DONE, canonical(source, mode)
+        except RuntimeError as error:
+            answer = REJECTED, str(error).encode()
+        except UnicodeDecodeError as error:
+            answer = REJECTED, error.object
+        send(answers, *answer)
+        mode, source = receive(requests)
+
+
+if __name__ == "__main__":
+    try:
+        with open(0, "rb") as requests, open(1, "wb") as answers:
+            serve(requests, answers)
+    except (EOFError, BrokenPipeError):
+        os._exit(0)

@@ -1,0 +1,104 @@
+"""Metadata nodes and debug locations, parsed only when asked for: with -g they are most of the text."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..diagnostics import Unsupported
+from ..ir.constants import Scalar
+from ..ir.values import Location, Metadata
+from ..options import MAX_NESTING
+from .syntax import TOKEN, Parser, Scope, unquote
+
+
+class NodeTable:
+    """`lines[n]` is the line of node `!n`."""
+
+    def __init__(self, lines: list[str], scope: Scope) -> None:
+        self.lines = lines
+        self.scope = scope
+        self._nodes: dict[str, tuple[object, ...]] = {}
+        self._locations: dict[str, Location | None] = {}
+        self._files: dict[str, str] = {}
+
+    def node(self, reference: str, depth: int = 0) -> tuple[object, ...]:
+        """A node's operands. A debug node is empty, as is a node's mention of itself."""
+        found = self._nodes.get(reference)
+        if found is None:
+            self._nodes[reference] = ()
+            found = self._nodes[reference] = self.operands(self.lines[int(reference[1:])], depth)
+        return found
+
+    def operands(self, line: str, depth: int = 0) -> tuple[object, ...]:
+        text = line[line.index(" = ") + 3 :].removeprefix("distinct ")
+        if not text.startswith("!{"):
+            return ()
+        if depth > MAX_NESTING:
+            raise Unsupported(f"metadata nests more than {MAX_NESTING} deep", "flatten it")
+        parser = Parser(TOKEN.findall(text, 2), self.scope)
+        operands: list[object] = []
+        while not parser.accept("}"):
+            token = parser.peek()
+            if token.startswith("!") or token == "null":
+                parser.at += 1
+                parser.skip_group()
+                is_node = token[1:].isdigit()
+                operands.append(
+                    self.node(token, depth + 1) if is_node else unquote(token[1:]) if '"' in token else None
+                )
+            else:
+                value = parser.typed_constant()
+                operands.append(value.bits if isinstance(value, Scalar) and value.type.is_int else value)
+            parser.accept(",")
+        return tuple(operands)
+
+    def loop_hints(self, reference: str) -> dict[str, int]:
+        hints: dict[str, int] = {}
+        for hint in self.node(reference):
+            if isinstance(hint, tuple) and hint and isinstance(hint[0], str) and hint[0] != "llvm.loop.mustprogress":
+                hints[hint[0]] = hint[1] if len(hint) > 1 and isinstance(hint[1], int) else 1
+        return hints
+
+    def _field(self, reference: str, name: str) -> str:
+        found = re.search(rf'[( ]{name}: ("[^"]*"|[^,)]*)', self.lines[int(reference[1:])])
+        return found[1] if found else ""
+
+    def location(self, reference: str) -> Location | None:
+        """Of a DILocation, a DISubprogram or a DIGlobalVariableExpression."""
+        if reference not in self._locations:
+            node = self._field(reference, "var") or reference
+            line, column = int(self._field(node, "line") or 0), int(self._field(node, "column") or 0)
+            scope = node if self._field(node, "file") else self._field(node, "scope")
+            known = line and scope.startswith("!")
+            self._locations[reference] = Location(self._file(scope), line, column) if known else None
+        return self._locations[reference]
+
+    def _file(self, scope: str) -> str:
+        found = self._files.get(scope)
+        if found is None:
+            file = self._field(scope, "file")
+            found = self._files[scope] = os.path.normpath(unquote(self._field(file, "filename"))) if "!" in file else ""
+        return found
+
+
+class Attachments(Metadata):
+    """The nodes attached to a function or variable."""
+
+    def __init__(self, table: NodeTable, references: dict[str, str]) -> None:
+        self.table = table
+        self.references = references
+
+    def get(self, name: str) -> tuple[object, ...]:
+        reference = self.references.get(name)
+        return () if reference is None else self.table.node(reference)
+
+
+class NamedMetadata(Metadata):
+    def __init__(self, table: NodeTable, lines: dict[str, str]) -> None:
+        self.table = table
+        self.lines = lines
+
+    def get(self, name: str) -> tuple[object, ...]:
+        line = self.lines.get(name)
+        return () if line is None else self.table.operands(line)

@@ -1,0 +1,76 @@
+"""Cuts a printed module into its top-level entities, without parsing them."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from .syntax import NAME, unquote
+
+_SYMBOL: Final = re.compile(f"@{NAME}", re.ASCII)
+_DEFINED_NAME: Final = re.compile(f"[%@]{NAME}", re.ASCII)
+_ATTRIBUTE: Final = re.compile(r'("[^"]*")(?:=("[^"]*"))?|(\w+)(?:\([^)]*\))?')
+
+
+class Outline:
+    """Entities are keyed by their printed name, such as `@"a b"`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.header: dict[str, str] = {}
+        self.types: dict[str, str] = {}
+        self.variables: dict[str, str] = {}
+        self.functions: dict[str, str] = {}
+        # Where each body starts and ends in `text`.
+        self.bodies: dict[str, tuple[int, int]] = {}
+        self.attribute_groups: dict[str, str] = {}
+        self.named_nodes: dict[str, str] = {}
+        self.node_lines: list[str] = []
+        self._attributes: dict[str, dict[str, str]] = {}
+        self._scan()
+
+    def _scan(self) -> None:
+        text = self.text
+        start = 0
+        while start < len(text):
+            end = text.index("\n", start)
+            line = text[start:end]
+            if line.startswith("de"):
+                name = _found(_SYMBOL.search(line))
+                self.functions[name] = line
+                if line.startswith("define"):
+                    self.bodies[name] = end + 1, text.index("\n}\n", end)
+                    end = self.bodies[name][1] + 2
+            elif line.startswith("!0 = "):
+                self.node_lines = text[start:].split("\n")
+                return
+            elif line and not line.startswith(";"):
+                self._note(line)
+            start = end + 1
+
+    def _note(self, line: str) -> None:
+        if line[0] in "%@":
+            name = _found(_DEFINED_NAME.match(line))
+            (self.types if line[0] == "%" else self.variables)[name] = line[len(name) + 3 :]
+            return
+        key, _, rest = line.partition(" = ")
+        if key.startswith("attributes "):
+            self.attribute_groups[key.removeprefix("attributes ")] = rest
+        elif key.startswith("!"):
+            self.named_nodes[key[1:]] = line
+        elif key.startswith("module asm"):
+            self.header["module asm"] = line
+        elif rest.startswith('"'):
+            self.header[key] = unquote(rest)
+
+    def attributes(self, group: str) -> dict[str, str]:
+        found = self._attributes.get(group)
+        if found is None:
+            pairs: list[tuple[str, str, str]] = _ATTRIBUTE.findall(self.attribute_groups.get(group, ""))
+            found = self._attributes[group] = {word or unquote(key): unquote(value) for key, value, word in pairs}
+        return found
+
+
+def _found(match: re.Match[str] | None) -> str:
+    assert match is not None
+    return match[0]

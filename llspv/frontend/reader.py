@@ -1,0 +1,286 @@
+"""Reads a printed module into `ir`: the entry points and exports, then whatever they reach."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from ..diagnostics import Unsupported
+from ..ir import types
+from ..ir.constants import Aggregate
+from ..ir.types import Type
+from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
+from .annotations import annotate, decorations_of, hlsl_execution_model, literals_of
+from .bodies import BodyReader, Callee, ModuleScope
+from .calls import forward_calls, refuse_recursion, split_called_entry_points
+from .initializers import fold_initializer
+from .metadata import Attachments, NamedMetadata
+from .outline import Outline
+from .syntax import TOKEN, Parameter, Parser, starts_type, unquote
+from .triples import pointer_bits
+
+_LINKAGES: Final = {
+    **dict.fromkeys(("private", "internal", "available_externally", "appending"), "internal"),
+    **dict.fromkeys(("linkonce", "linkonce_odr"), "linkonce"),
+}
+_TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
+# clang 22 emits each kernel twice: as itself, and under this prefix for other kernels to call.
+_TWIN_PREFIX: Final = "__clang_ocl_kern_imp_"
+
+
+class _Head:
+    """A function's declaration up to the end of its parameters."""
+
+    def __init__(self, parser: Parser) -> None:
+        words: list[str] = []
+        while not starts_type(parser.peek()):
+            words.append(parser.next())
+            parser.skip_group()
+        self.words = frozenset(words)
+        self.linkage = _linkage(words)
+        self.result = parser.type()
+        parser.at += 2
+        self.parameters: list[Parameter] = []
+        self.names: list[str] = []
+        self.variadic = False
+        while not parser.accept(")"):
+            if parser.accept("..."):
+                self.variadic = True
+                continue
+            self.parameters.append(Parameter(parser))
+            self.names.append(parser.next() if parser.peek().startswith("%") else "")
+            parser.accept(",")
+        self.signature = types.struct((self.result, *[parameter.type for parameter in self.parameters]))
+
+
+# Every module declares the same few built-ins.
+_declarations: Final[dict[str, _Head]] = {}
+_MAX_DECLARATIONS: Final = 5000
+
+
+def _linkage(words: list[str]) -> str:
+    return next((_LINKAGES[word] for word in words if word in _LINKAGES), "external")
+
+
+def _is_exported(line: str) -> bool:
+    return _linkage(line.split(" ", 2)[:2]) == "external"
+
+
+class Reader(ModuleScope):
+    def __init__(self, outline: Outline, with_locations: bool) -> None:
+        super().__init__(outline.node_lines, with_locations)
+        self.outline = outline
+        triple = outline.header.get("target triple", "")
+        self.module = Module(triple, pointer_bits(triple, outline.header.get("target datalayout", "")))
+        self.module.source_file = outline.header.get("source_filename", "")
+        self.module.metadata = NamedMetadata(self.nodes, outline.named_nodes)
+        self._types: dict[str, Type] = {}
+        self._symbols: dict[str, Value] = {}
+        self._callees: dict[Value, Callee] = {}
+        self._callees_by_token: dict[str, Callee | None] = {}
+        # Bodies and initialisers wait here, so that a chain of references never deepens the stack.
+        self._unread_bodies: list[tuple[Function, str]] = []
+        self._unread_initializers: list[tuple[Variable, Parser]] = []
+        self._shares_twins = False
+
+    def read(self, entries: list[str], exports: bool) -> Module:
+        """`entries` names the entry points to keep; if empty all are kept, and with `exports` all external symbols."""
+        outline = self.outline
+        if "module asm" in outline.header:
+            raise Unsupported("module-level inline assembly is not supported", "remove it")
+        self._shares_twins = exports and not entries
+        found: list[str] = []
+        for token in outline.bodies:
+            line = outline.functions[token]
+            if self._execution_model(line):
+                found.append(unquote(token[1:]))
+                if not entries or found[-1] in entries:
+                    self.symbol(token)
+            elif exports and not entries and _is_exported(line):
+                self.symbol(token)
+        for name in entries:
+            if name not in found:
+                raise Unsupported(f"there is no entry point '{name}'", f"choose from: {', '.join(found) or 'none'}")
+        if exports and not entries:
+            self._read_exported_variables()
+        self._read_lifecycle("@llvm.global_ctors", "Initializer")
+        self._read_lifecycle("@llvm.global_dtors", "Finalizer")
+        self._read_pending()
+        self._read_execution_modes()
+        refuse_recursion(self.module)
+        split_called_entry_points(self.module)
+        return self.module
+
+    def _read_pending(self) -> None:
+        while self._unread_bodies or self._unread_initializers:
+            bodies, self._unread_bodies = self._unread_bodies, []
+            for function, token in bodies:
+                self._read_body(function, token)
+            initializers, self._unread_initializers = self._unread_initializers, []
+            for variable, parser in initializers:
+                try:
+                    variable.initializer = fold_initializer(parser.constant(variable.content), self.module.layout)
+                except Unsupported as error:
+                    error.locate(variable, None)
+                    raise
+
+    def _read_body(self, function: Function, token: str) -> None:
+        twin_token = f"@{_TWIN_PREFIX}{token[1:]}"
+        if self._shares_twins and function.execution_model and twin_token in self.outline.bodies:
+            twin = self.callee(twin_token)
+            if twin is not None and twin.signature is self._callees[function].signature:
+                forward_calls(function, twin.function)
+                return
+        if function.variadic:
+            raise Unsupported("variadic functions are not supported", "pass a fixed list of arguments", None, function)
+        start, end = self.outline.bodies[token]
+        try:
+            BodyReader(function, self).read(self.outline.text[start:end])
+        except Unsupported as error:
+            error.locate(None, function)
+            raise
+
+    def _read_exported_variables(self) -> None:
+        for token, line in self.outline.variables.items():
+            if not _is_exported(line) or line.startswith("extern") or token.startswith("@llvm."):
+                continue
+            symbol, name = self.symbol(token), unquote(token[1:])
+            if isinstance(symbol, Function):
+                # SPIR-V has no aliases, so another name for a function is a function that calls it.
+                arguments = [argument.copy() for argument in symbol.arguments]
+                alias = self.module.functions[name] = Function(self.module, name, symbol.result, arguments)
+                alias.linkage, alias.result_attributes = "external", symbol.result_attributes
+                forward_calls(alias, symbol)
+
+    def _read_lifecycle(self, token: str, mode: str) -> None:
+        """Global constructors and destructors become kernels, which the runtime or the host runs."""
+        line = self.outline.variables.get(token)
+        if line is None:
+            return
+        table = Parser(TOKEN.findall(line, line.index("[")), self).typed_constant()
+        for row in table.elements if isinstance(table, Aggregate) else []:
+            function = row.elements[1] if isinstance(row, Aggregate) else None
+            if isinstance(function, Function):
+                function.execution_model = "Kernel"
+                function.execution_modes.append((mode,))
+
+    def _read_execution_modes(self) -> None:
+        for node in self.module.metadata.get("spirv.ExecutionMode"):
+            if isinstance(node, tuple) and node and isinstance(node[0], Function) and node[0].blocks:
+                node[0].execution_modes.append(literals_of(node[1:]))
+        # The nodes may have named functions that nothing else reaches.
+        for function, _ in self._unread_bodies:
+            del self.module.functions[function.name]
+        self._unread_bodies = []
+
+    def _execution_model(self, line: str) -> str:
+        if " spir_kernel " in line[: line.index("@")]:
+            return "Kernel"
+        return hlsl_execution_model(self._attributes(line))
+
+    def _attributes(self, line: str) -> dict[str, str]:
+        start = line.rfind(" #")
+        return self.outline.attributes(line[start + 1 :].partition(" ")[0] if start > 0 else "")
+
+    def named_type(self, token: str, depth: int) -> Type:
+        found = self._types.get(token)
+        if found is None:
+            text = self.outline.types[token].removeprefix("type ")
+            found = types.struct(()) if text == "opaque" else Parser(TOKEN.findall(text), self, depth).type()
+            self._types[token] = found
+            self.module.type_names.setdefault(found, unquote(token[1:]))
+        return found
+
+    def callee(self, token: str) -> Callee | None:
+        found = self._callees_by_token.get(token)
+        if found is None:
+            found = self._callees_by_token[token] = self._callees.get(self.symbol(token))
+        return found
+
+    def symbol(self, token: str) -> Value:
+        found = self._symbols.get(token)
+        if found is None:
+            is_function = token in self.outline.functions
+            try:
+                found = self._symbols[token] = self._function(token) if is_function else self._variable(token)
+            except Unsupported as error:
+                error.locate(Symbol(types.VOID, unquote(token[1:])), None)
+                raise
+        return found
+
+    def _head(self, line: str) -> _Head:
+        key = line[: line.rindex(")") + 1]
+        head = _declarations.get(key)
+        if head is None:
+            parser = Parser(TOKEN.findall(key), self)
+            head = _Head(parser)
+            if key.startswith("declare") and not parser.lookups:
+                if len(_declarations) >= _MAX_DECLARATIONS:
+                    _declarations.clear()
+                _declarations[key] = head
+        return head
+
+    def _function(self, token: str) -> Function:
+        line = self.outline.functions[token]
+        head = self._head(line)
+        arguments: list[Argument] = []
+        for parameter, name in zip(head.parameters, head.names, strict=True):
+            argument = Argument(parameter.type, name)
+            argument.attributes, argument.pointee = parameter.attributes, parameter.pointee
+            argument.align = parameter.align
+            arguments.append(argument)
+        function = Function(self.module, unquote(token[1:]), head.result, arguments)
+        function.linkage, function.variadic, function.result_attributes = head.linkage, head.variadic, head.words
+        function.attributes = self._attributes(line)
+        function.traits = head.signature.traits
+        self.module.functions[function.name] = function
+        op = _TYPE_SUFFIXES.sub("", function.name) if token.startswith(("@llvm.", '@"llvm.')) else "call"
+        self._symbols[token], self._callees[function] = function, Callee(function, op, head.signature)
+        if token in self.outline.bodies:
+            function.execution_model = self._execution_model(line)
+            self._attach(function, line[line.rindex(")") :])
+            annotate(function)
+            self._unread_bodies.append((function, token))
+        return function
+
+    def _attach(self, symbol: Symbol, text: str) -> None:
+        references: dict[str, str] = dict(_ATTACHMENT.findall(text))
+        if references:
+            symbol.metadata = Attachments(self.nodes, references)
+            if "dbg" in references and self.with_locations:
+                symbol.location = self.nodes.location(references["dbg"])
+
+    def _variable(self, token: str) -> Value:
+        line = self.outline.variables[token]
+        parser = Parser(TOKEN.findall(line), self)
+        words: list[str] = []
+        space = 0
+        while parser.peek() not in ("global", "constant", "alias", "ifunc"):
+            if parser.peek() == "addrspace":
+                space = parser.address_space()
+            else:
+                words.append(parser.next())
+                parser.skip_group()
+        kind = parser.next()
+        if kind == "ifunc":
+            raise Unsupported("an 'ifunc' is not supported", "call the function by its name")
+        content = parser.type()
+        if kind == "alias":
+            parser.skip_group()
+            parser.at += 1
+            return parser.typed_constant() if starts_type(parser.peek()) else parser.constant(types.pointer(space))
+        variable = Variable(types.pointer(space), unquote(token[1:]), content)
+        variable.linkage, variable.is_constant = _linkage(words), kind == "constant"
+        # After the initialiser come only `section`, `comdat`, `align` and attachments.
+        tail = line[max(line.rfind('"'), line.rfind("]"), line.rfind("}")) + 1 :]
+        alignment = re.search(r", align (\d+)", tail)
+        variable.align = int(alignment[1]) if alignment else 0
+        self._symbols[token] = self.module.variables[variable.name] = variable
+        self._attach(variable, tail)
+        variable.decorations = decorations_of(variable.metadata.get("spirv.Decorations"))
+        if "external" not in words and "extern_weak" not in words:
+            self._unread_initializers.append((variable, parser))
+        return variable
+
+
+_ATTACHMENT: Final = re.compile(r"!([\w.]+) (!\d+)")
