@@ -1,0 +1,127 @@
+"""Turns one instruction into words, and records what it requires of the module."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from . import grammar
+from .encoding import MAX_BOUND, Encoding, Operand, first_word, string_words
+from .errors import BuildError
+from .requirements import Requirements
+from .rules import Facts, find_rule
+
+_EXTENDED: Final = "OpExtInst"
+
+
+class Plan:
+    """What can be worked out once for an instruction."""
+
+    def __init__(self, instruction: grammar.Entry) -> None:
+        self.instruction = instruction
+        self.kinds = ("IdResultType", *instruction.operands) if instruction.has_type else instruction.operands
+        self.rule = find_rule(instruction)
+        # Most instructions take a fixed number of ids, and skip the general encoder.
+        self.only_ids = all(kind[:2] == "Id" and kind[-1] not in "?*" for kind in self.kinds)
+
+
+class Assembler:
+    def __init__(self, requirements: Requirements) -> None:
+        self.requirements = requirements
+        self.facts = Facts()
+        self.bound = 1
+        self.imports: dict[str, int] = {}
+        # The ids that have decls: only uses of these are recorded.
+        self.decl_ids: set[int] = set()
+        self._plans: dict[str, Plan] = {}
+
+    def new_id(self) -> int:
+        result = self.bound
+        if result >= MAX_BOUND:
+            raise BuildError(f"the module needs more than the {MAX_BOUND - 1} ids that SPIR-V allows")
+        self.bound = result + 1
+        return result
+
+    def import_set(self, name: str) -> int:
+        if name not in self.imports:
+            if name.startswith("NonSemantic.") and self.requirements.version < (1, 6):
+                self.requirements.need_extension("SPV_KHR_non_semantic_info", name)
+            self.imports[name] = self.new_id()
+        return self.imports[name]
+
+    def import_words(self) -> list[int]:
+        words: list[int] = []
+        for name, result in self.imports.items():
+            text = string_words(name)
+            words += (first_word(grammar.instruction("OpExtInstImport"), len(text) + 2), result, *text)
+        return words
+
+    def plan(self, op: str) -> Plan:
+        plan = self._plans.get(op)
+        if plan is None:
+            plan = Plan(grammar.instruction(op))
+            self.requirements.use(plan.instruction)
+            self._plans[op] = plan
+        return plan
+
+    def assemble(
+        self,
+        out: list[int],
+        op: str,
+        operands: Sequence[Operand],
+        result: int = 0,
+        dependencies: dict[int, None] | None = None,
+    ) -> int:
+        plan = self.plan(op)
+        return self.append(out, plan, self.encode(plan, operands, dependencies), result)
+
+    def encode(self, plan: Plan, operands: Sequence[Operand], dependencies: dict[int, None] | None) -> list[int]:
+        """The result type, if any, and the words after the result."""
+        words = ids = self._plain_ids(operands) if plan.only_ids else []
+        if not plan.only_ids or not len(words) == len(operands) == len(plan.kinds):
+            name = plan.instruction.name
+            encoding = Encoding(name, operands, self.bound, self._literal_width(name, operands))
+            encoding.read_all(plan.kinds)
+            for entry in encoding.entries:
+                self.requirements.use(entry)
+            words, ids = encoding.words, encoding.ids
+        if dependencies is not None:
+            for used in ids:
+                if used in self.decl_ids:
+                    dependencies[used] = None
+        return words
+
+    def append(self, out: list[int], plan: Plan, words: list[int], result: int) -> int:
+        instruction = plan.instruction
+        head = words[:1] if instruction.has_type else []
+        tail = words[len(head) :]
+        if plan.rule is not None:
+            for capability in plan.rule(self.facts, instruction.name, head[0] if head else 0, tail):
+                self.requirements.need(capability, instruction.name)
+        if instruction.has_result:
+            result = result or self.new_id()
+            if head:
+                self.facts.value_types[result] = head[0]
+            head.append(result)
+        elif result:
+            raise BuildError(f"{instruction.name} has no result")
+        if instruction.extended_set:
+            head += (self.import_set(instruction.extended_set), instruction.number)
+            instruction = self.plan(_EXTENDED).instruction
+        out.append(first_word(instruction, 1 + len(head) + len(tail)))
+        out += head
+        out += tail
+        return result
+
+    def _plain_ids(self, operands: Sequence[Operand]) -> list[int]:
+        bound = self.bound
+        return [operand for operand in operands if isinstance(operand, int) and 0 < operand < bound]
+
+    def _literal_width(self, name: str, operands: Sequence[Operand]) -> int:
+        if name not in ("OpConstant", "OpSpecConstant", "OpSwitch") or not operands:
+            return 32
+        first = operands[0] if isinstance(operands[0], int) else 0
+        kind, scalar = self.facts.type_of(first) if name == "OpSwitch" else self.facts.definition(first)
+        if kind not in ("OpTypeInt", "OpTypeFloat"):
+            raise BuildError(f"{name} needs a known integer or float type, for the width of its literals")
+        return scalar[0]

@@ -1,0 +1,94 @@
+"""Functions, global variables and the constants that point to them, with the graph of which uses which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+from . import grammar
+from .assembler import Assembler
+from .encoding import Operand
+from .errors import BuildError
+
+_LABEL: Final = 2 << 16 | 248
+_FUNCTION_END: Final = 1 << 16 | 56
+
+
+class Decl:
+    def __init__(self, result: int) -> None:
+        self.id = result
+        self.words: list[int] = []
+        # Ids, in order of first use. Those that name no decl are ignored.
+        self.dependencies: dict[int, None] = {}
+        # The storage class of a variable.
+        self.storage: str | None = None
+
+    def depends_on(self, result: int) -> None:
+        """Record a use that was appended to `words` directly."""
+        self.dependencies[result] = None
+
+    def all_words(self) -> list[int]:
+        return self.words
+
+
+class Function(Decl):
+    """The block `entry` is open from the start, and `words` continues it. With no words, this is a declaration."""
+
+    def __init__(self, assembler: Assembler, signature: int, control: int | str) -> None:
+        super().__init__(assembler.new_id())
+        return_type, *parameter_types = assembler.facts.definition(signature)[1]
+        self._assembler = assembler
+        self._header: list[int] = []
+        assembler.assemble(self._header, "OpFunction", (return_type, control, signature), self.id)
+        self.parameters = [assembler.assemble(self._header, "OpFunctionParameter", (part,)) for part in parameter_types]
+        self.entry = assembler.new_id()
+        # The OpVariables, which must lead the first block.
+        self.prologue: list[int] = []
+
+    def emit(self, op: str, *operands: Operand, result: int = 0) -> int:
+        """Append an instruction, and return its result id, or 0.
+
+        The operands are the result type, if it has one, then those that follow the result in the grammar.
+        `result` is an id from `Module.new_id` that has been referred to ahead, as labels often are.
+        """
+        words = self.prologue if op == "OpVariable" else self.words
+        return self._assembler.assemble(words, op, operands, result, self.dependencies)
+
+    def all_words(self) -> list[int]:
+        if not self.words:
+            return [*self._header, _FUNCTION_END]
+        return [*self._header, _LABEL, self.entry, *self.prologue, *self.words, _FUNCTION_END]
+
+
+def reachable(decls: dict[int, Decl], roots: Iterable[int]) -> list[Decl]:
+    """The decls that `roots` reach, each after what it uses. Only functions may be referred to ahead."""
+    order: list[Decl] = []
+    finished: dict[int, bool] = {}
+    stack = [(Decl(0), iter(roots))]
+    while stack:
+        user, pending = stack[-1]
+        for result in pending:
+            decl = decls.get(result)
+            if decl is None:
+                continue
+            if result not in finished:
+                finished[result] = False
+                stack.append((decl, iter(decl.dependencies)))
+                break
+            if not finished[result] and not isinstance(decl, Function) and not isinstance(user, Function):
+                raise BuildError("a global variable's initialiser leads back to its own address")
+        else:
+            stack.pop()
+            finished[user.id] = True
+            order.append(user)
+    return order[:-1]
+
+
+def results(words: list[int]) -> Iterator[tuple[int, int]]:
+    """The type, or 0, and the id of each result that `words` defines."""
+    position = 0
+    while position < len(words):
+        instruction = grammar.enumerant("Op", words[position] & 0xFFFF)
+        if instruction.has_result:
+            yield words[position + 1] if instruction.has_type else 0, words[position + 1 + instruction.has_type]
+        position += words[position] >> 16

@@ -1,0 +1,120 @@
+"""Operands to words, checked against the grammar."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from typing import Final
+
+from . import grammar
+from .errors import BuildError
+from .grammar import Entry
+
+# An id or an integer; a string or an enumerant's name; a float for a LiteralFloat.
+Operand = int | str | float
+
+MAGIC: Final = 0x07230203
+MAX_WORDS: Final = 0xFFFF
+MAX_BOUND: Final = 0x3FFFFF
+FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
+
+
+def string_words(text: str) -> tuple[int, ...]:
+    data = text.encode("utf-8", "surrogateescape")
+    if 0 in data:
+        raise BuildError(f"the string {text!r} holds a NUL")
+    count = len(data) // 4 + 1
+    return struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0"))
+
+
+def float_bits(value: float, width: int) -> int:
+    try:
+        return int.from_bytes(struct.pack(FLOAT_FORMATS[width], value), "little")
+    except OverflowError:
+        raise BuildError(f"{value} is too large for a {width}-bit float") from None
+
+
+def first_word(instruction: Entry, count: int) -> int:
+    if count > MAX_WORDS:
+        raise BuildError(f"{instruction.name} would have {count} words, and SPIR-V allows {MAX_WORDS}")
+    return count << 16 | instruction.number
+
+
+class Encoding:
+    """The operands of one instruction, after its result."""
+
+    def __init__(self, name: str, operands: Sequence[Operand], bound: int, literal_width: int = 32) -> None:
+        self.words: list[int] = []
+        # The ids that it mentions, and the enumerants whose requirements it brings.
+        self.ids: list[int] = []
+        self.entries: list[Entry] = []
+        self._name = name
+        self._operands = operands
+        self._position = 0
+        self._bound = bound
+        self._literal_width = literal_width
+
+    def read_all(self, kinds: Sequence[str]) -> None:
+        self._read(kinds)
+        if self._position < len(self._operands):
+            raise BuildError(f"{self._name} has too many operands: it takes {self._position} here")
+
+    def _read(self, kinds: Sequence[str]) -> None:
+        for kind in kinds:
+            if kind[-1] == "*":
+                while self._position < len(self._operands):
+                    self._read_one(kind[:-1])
+            elif kind[-1] != "?":
+                self._read_one(kind)
+            elif self._position < len(self._operands):
+                self._read_one(kind[:-1])
+
+    def _read_one(self, kind: str) -> None:
+        if kind in grammar.PAIRS:
+            self._read(grammar.PAIRS[kind])
+            return
+        if self._position == len(self._operands):
+            raise BuildError(f"{self._name} lacks an operand: {kind}")
+        operand = self._operands[self._position]
+        self._position += 1
+        if grammar.is_id(kind) and isinstance(operand, int) and 0 < operand < self._bound:
+            self.words.append(operand)
+            self.ids.append(operand)
+        elif kind == "LiteralString" and isinstance(operand, str):
+            self.words.extend(string_words(operand))
+        elif kind == "LiteralFloat" and not isinstance(operand, str):
+            self.words.append(float_bits(float(operand), 32))
+        elif kind == "LiteralSpecConstantOpInteger" and not isinstance(operand, float):
+            self._add_entry(grammar.enumerant("Op", operand))
+        elif grammar.is_mask(kind) and not isinstance(operand, float):
+            self._add_mask(grammar.mask_bits(kind, operand))
+        elif grammar.is_enum(kind) and not isinstance(operand, float):
+            self._add_entry(grammar.enumerant(kind, operand))
+        elif kind.startswith("Literal") and kind != "LiteralString" and isinstance(operand, int):
+            self._add_number(operand, self._literal_width if kind == "LiteralContextDependentNumber" else 32)
+        else:
+            raise BuildError(f"{self._name} needs {kind} where it has {operand!r}")
+
+    def _add_number(self, number: int, width: int) -> None:
+        if not -(1 << max(width, 32) - 1) <= number < 1 << max(width, 32):
+            raise BuildError(f"{self._name} has the literal {number}, which does not fit {width} bits")
+        for shift in range(0, width, 32):
+            self.words.append(number >> shift & 0xFFFFFFFF)
+
+    def _add_entry(self, entry: Entry) -> None:
+        self.words.append(entry.number)
+        self.entries.append(entry)
+        self._read(entry.operands)
+
+    def _add_mask(self, bits: list[Entry]) -> None:
+        """Parameters are given in the order of `bits`, and stored in the order of the bits' values."""
+        start = len(self.words)
+        parameters: dict[int, list[int]] = {}
+        for bit in bits:
+            self._read(bit.operands)
+            parameters[bit.number] = self.words[start:]
+            del self.words[start:]
+        self.entries.extend(bits)
+        self.words.append(sum(parameters))
+        for number in sorted(parameters):
+            self.words.extend(parameters[number])
