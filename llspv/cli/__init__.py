@@ -1,0 +1,38 @@
+"""The `llspv` command.
+
+A build may call it thousands of times, so every module here imports what is costly only where it is used.
+"""
+
+import os
+import sys
+
+
+def main() -> None:
+    """Run the command line and end the process, skipping the interpreter's slow teardown."""
+    try:
+        status = _dispatch(sys.argv[1:])
+    except KeyboardInterrupt as interrupt:
+        from .console import die_interrupted
+
+        status = die_interrupted(interrupt)
+    os._exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if any(argument.startswith("@") for argument in arguments):
+        from .console import UsageError, report_usage
+        from .response import expand_response_files
+
+        try:
+            arguments = expand_response_files(arguments)
+        except UsageError as error:
+            return report_usage(error)
+    if "--server" in arguments or os.environ.get("LLSPV_SERVER") == "1":
+        from .client import delegate
+
+        status = delegate(arguments)
+        if status is not None:
+            return status
+    from .command import run
+
+    return run(arguments)

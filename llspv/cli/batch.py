@@ -1,0 +1,105 @@
+"""Runs a plan: picks the jobs that are due, spreads them over processes and reports on them."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Generator, Iterator
+
+from .console import DONE, STDERR, interrupt_on_termination, say
+from .files import make_folder, write_files
+from .jobs import Outcome, Runner
+from .plan import Job, Plan
+
+# Another process pays for its start once it has this much bitcode to translate.
+BYTES_PER_PROCESS = 300_000
+# A run of clang takes at least as long as translating this much.
+CLANG_BYTES = 150_000
+QUIET_SECONDS = 0.5
+_ERASE_LINE = "\r\x1b[K"
+
+
+def run_batch(plan: Plan) -> int:
+    interrupt_on_termination()
+    if any(job.language for job in plan.jobs):
+        from .clang import find_clang
+
+        plan = plan._replace(clang=find_clang(plan.clang))
+    for folder in filter(None, (plan.out_dir, plan.cfg_dir)):
+        make_folder(folder)
+    outcomes = _run_due(plan, plan.record) if plan.record else _run(plan, plan.jobs)
+    status = max(outcome.status for outcome in outcomes)
+    if plan.depfile and status == DONE:
+        from .depfile import render_depfile
+
+        made_from = {outcome.job: outcome.dependencies for outcome in outcomes}
+        rules = {job.output: made_from[job] for job in plan.jobs}
+        write_files({plan.depfile: render_depfile(rules, plan.targets, plan.phony_headers)}, plan.write_if_changed)
+    return status
+
+
+def _run_due(plan: Plan, path: str) -> list[Outcome]:
+    from .incremental import Record
+
+    record = Record(path, plan)
+    kept = {job: outcome for job in plan.jobs if (outcome := record.up_to_date(job))}
+    outcomes = [*kept.values(), *_run(plan, [job for job in plan.jobs if job not in kept])]
+    record.save(outcomes)
+    return outcomes
+
+
+def _run(plan: Plan, jobs: list[Job]) -> list[Outcome]:
+    if not jobs:
+        return []
+    shares = _share(jobs, plan.processes)
+    if len(shares) == 1:
+        return _report(Runner(plan, jobs).outcomes(), len(jobs))
+    from .parallel import run_shares
+
+    outcomes: Generator[Outcome, None, None] = run_shares(plan, shares)
+    try:
+        return _report(outcomes, len(jobs))
+    finally:
+        outcomes.close()
+
+
+def _share(jobs: list[Job], processes: int | None) -> list[list[Job]]:
+    """Deal the jobs out, largest first, each to the process that has the least so far."""
+    if processes == 1 or len(jobs) == 1:
+        return [jobs]
+    costs = {job: _cost(job) for job in jobs}
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = min(len(jobs), processes or min(cores, 1 + sum(costs.values()) // BYTES_PER_PROCESS))
+    shares: list[list[Job]] = [[] for _ in range(count)]
+    loads = [0] * count
+    for job in sorted(jobs, key=lambda job: -costs[job]):
+        lightest = loads.index(min(loads))
+        shares[lightest].append(job)
+        loads[lightest] += costs[job]
+    return shares
+
+
+def _cost(job: Job) -> int:
+    size = os.path.getsize(job.source) if os.path.isfile(job.source) else 0
+    return 1 + size + (CLANG_BYTES if job.language else 0)
+
+
+def _report(outcomes: Iterator[Outcome], total: int) -> list[Outcome]:
+    """Print errors as they come and, on a terminal, the progress of a batch that takes a while."""
+    seen: list[Outcome] = []
+    watched = total > 1 and os.isatty(STDERR) and os.environ.get("TERM") != "dumb"
+    quiet_until = time.monotonic() + QUIET_SECONDS
+    erase = ""
+    try:
+        for outcome in outcomes:
+            seen.append(outcome)
+            if outcome.message:
+                say(erase + outcome.message)
+            if watched and time.monotonic() > quiet_until:
+                erase = _ERASE_LINE
+                # The cursor goes back, so that a warning from clang overwrites the count.
+                say(f"{erase}llspv: {len(seen)} of {total} files", end="\r")
+    finally:
+        if erase:
+            say(erase, end="")
+    return seen

@@ -1,0 +1,72 @@
+"""OpenCL source to bitcode, through clang."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tempfile
+
+from .console import FileError
+from .depfile import read_prerequisites
+from .files import read_file
+from .plan import Job, Plan
+
+# llvmlite's LLVM reads the bitcode of its own release and of earlier ones.
+NEWEST = 22
+OLDEST = 14
+
+# Argument names go into the layout file; debug info must not depend on the working folder.
+_FIXED_FLAGS = ["-c", "-emit-llvm", "-cl-kernel-arg-info", "-fdebug-compilation-dir=.", "-o", "-"]
+
+
+def find_clang(chosen: str | None) -> str:
+    if chosen:
+        if found := shutil.which(chosen):
+            return found
+        raise FileError("llspv", f"cannot run '{chosen}', given with --clang: no such program")
+    names = {version: f"clang-{version}" for version in range(NEWEST, OLDEST - 1, -1)}
+    version, path = next(((version, path) for version, name in names.items() if (path := shutil.which(name))), (0, ""))
+    plain = shutil.which("clang") if version < NEWEST else None
+    plain_version = _major_version(plain) if plain else 0
+    if plain and max(version, OLDEST) <= plain_version <= NEWEST:
+        return plain
+    if path:
+        return path
+    problem = f"'{plain}' is version {plain_version}" if plain else "there is none on PATH"
+    raise FileError(
+        "llspv",
+        f"OpenCL source needs clang {OLDEST} to {NEWEST}, and {problem}",
+        "install one, name one with --clang PATH, or pass LLVM IR instead",
+    )
+
+
+def _major_version(clang: str) -> int:
+    major = _run([clang, "-dumpversion"]).stdout.partition(b".")[0]
+    return int(major) if major.isdigit() else 0
+
+
+def compile_source(job: Job, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
+    """The bitcode, and the source with its headers. clang's diagnostics go straight to standard error."""
+    if not os.path.isfile(job.source):
+        read_file(job.source, -1)
+    command = [plan.clang or "", "--target=spir64", "-x", job.language or "", *_FIXED_FLAGS]
+    for name, value in plan.clang_flags:
+        command += [name, value] if name in ("-include", "-Xclang") else [name + value]
+    # clang would take these for a flag or a response file.
+    source = os.path.join(".", job.source) if job.source.startswith(("-", "@")) else job.source
+    with tempfile.TemporaryDirectory(prefix="llspv-") as scratch:
+        depfile = os.path.join(scratch, "depfile")
+        finished = _run([*command, "-MD", "-MF", depfile, "-MT", "module", source])
+        if finished.returncode:
+            raise FileError(job.source, f"{os.path.basename(command[0])} could not compile it")
+        files = read_prerequisites(read_file(depfile, 1 << 30))
+    own = os.path.normpath(job.source)
+    return finished.stdout, (job.source, *(path for path in files if os.path.normpath(path) != own))
+
+
+def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
+    except OSError as error:
+        raise FileError("llspv", f"cannot run '{command[0]}': {error.strerror}") from None

@@ -1,0 +1,57 @@
+"""From a command line to an exit status, in this process."""
+
+from __future__ import annotations
+
+import os
+
+from .. import __version__
+from .console import BAD_INPUT, BUG, DONE, FileError, UsageError, describe_bug, encode, report_usage, say
+from .files import write_files
+from .flags import CommandLine
+from .usage import FLAGS, HELP
+
+# First arguments by which llspv calls itself.
+AS_SHIM = "--as-llvm-spirv"
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        if arguments[:1] == [AS_SHIM] and len(arguments) > 1:
+            from .shim import run_shim
+
+            return run_shim(arguments[1], arguments[2:])
+        return _run(CommandLine(arguments, FLAGS))
+    except UsageError as error:
+        return report_usage(error)
+    except FileError as error:
+        say(str(error))
+        return BAD_INPUT
+    except Exception as error:
+        say(describe_bug("llspv", error))
+        return BUG
+
+
+def show(text: str) -> int:
+    write_files({"-": encode(text)})
+    return DONE
+
+
+def _run(line: CommandLine) -> int:
+    if line.has("-h") or line.has("--help"):
+        return show(HELP)
+    if line.has("--version"):
+        return show(f"llspv {__version__}\n")
+    if line.has("--cmake-dir"):
+        return show(os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "cmake") + "\n")
+    if line.has("--stop-server"):
+        from .client import stop_server
+
+        return stop_server()
+    if folder := line.last("--install-shim"):
+        from .shim import install_shim
+
+        return install_shim(folder)
+    from .batch import run_batch
+    from .plan import make_plan
+
+    return run_batch(make_plan(line))

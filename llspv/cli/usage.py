@@ -1,0 +1,66 @@
+"""The command's flags and its help."""
+
+from .flags import PREFIX, SWITCH, VALUE
+
+HELP = """\
+usage: llspv IN [-o OUT] [options]
+       llspv IN... --out-dir DIR [-j N] [options]
+
+Translates LLVM IR to SPIR-V. IN is text or bitcode, - for standard input, or
+OpenCL source (.cl, .clcpp), which goes through clang first.
+
+Output:
+  -o OUT                 default: IN with .spv; - is standard output
+  --out-dir DIR          write DIR/STEM.spv for each input
+  -j N                   processes; default: as many cores as the batch can use
+  --format bin|asm|c     binary, assembly (also -S) or a C header
+  --c-name NAME          the header's array; default: STEM_spv
+  --reflect              also write the layout file OUT.json
+  -g, --strip            keep source lines; drop names too
+
+Target:
+  --target-env ENV       opencl (default), opencl1.2 to opencl3.0,
+                         vulkan1.1 to vulkan1.4, opengl4.6
+  --spirv-max-version V  the highest SPIR-V version to use, 1.0 to 1.6
+  --spirv-ext +A,-B      extensions that may be used; also +all and -all
+  --entry NAME           keep only this entry point; repeatable
+  --pointers MODEL       Vulkan buffers: bindings (default) or addresses
+  --no-structurize       OpenCL: leave out selection and loop merges
+
+OpenCL source:
+  --clang PATH           default: the newest on PATH that llspv can read
+  -D -U -I -include -O -W -w -cl-* -m32 -Xclang   passed on to clang
+
+Build systems:
+  -MD -MF FILE -MT TARGET -MQ TARGET -MP   write a depfile, as gcc does
+  @FILE                  read more arguments from FILE
+  --write-if-changed     leave an output alone if it would stay the same
+  --incremental FILE     skip inputs that are up to date, as recorded in FILE
+  --server               use a warm background process (or LLSPV_SERVER=1)
+  --stop-server          end that process
+  --cmake-dir            print the folder of the CMake package
+  --install-shim DIR     put a stand-in for llvm-spirv in DIR
+
+Debugging:
+  --dump-after STAGE     print the IR after read, builtins, expand, legalize,
+                         pointers or structurize
+  --dump-cfg DIR         draw each function before and after structurising
+  -h, --help, --version
+
+Exit status: 0 done, 1 bad or unsupported input, 2 bad usage, 70 a bug in llspv.
+"""
+
+CLANG_FLAGS = {
+    **dict.fromkeys(["-D", "-U", "-I", "-include", "-Xclang"], VALUE),
+    **dict.fromkeys(["-O", "-W", "-cl-"], PREFIX),
+    **dict.fromkeys(["-g", "-w", "-m32"], SWITCH),
+}
+
+FLAGS = {
+    **dict.fromkeys(["-o", "--out-dir", "-j", "--format", "--c-name", "--clang"], VALUE),
+    **dict.fromkeys(["--target-env", "--spirv-max-version", "--spirv-ext", "--entry", "--pointers"], VALUE),
+    **dict.fromkeys(["-MF", "-MT", "-MQ", "--incremental", "--install-shim", "--dump-after", "--dump-cfg"], VALUE),
+    **dict.fromkeys(["-S", "--reflect", "--strip", "--no-structurize", "-MD", "-MP", "--write-if-changed"], SWITCH),
+    **dict.fromkeys(["--server", "--stop-server", "--cmake-dir", "-h", "--help", "--version"], SWITCH),
+    **CLANG_FLAGS,
+}
