@@ -1,0 +1,58 @@
+"""Finds the images, samplers, events, pipes and queues that old IR spells as plain pointers.
+
+LLVM's upgrade of typed pointers drops the pointee that told them apart. Kernel metadata and mangled names still say
+what they are; `retyping` carries that to every other value.
+"""
+
+from __future__ import annotations
+
+from ..ir.types import Type
+from ..ir.values import Function, Module, Value
+from .call import Builtin
+from .demangle import demangle
+from .handle_types import BY_LETTER, handle_declared
+
+
+def recover_handles(module: Module, builtins: dict[Function | None, Builtin]) -> None:
+    # An argument, or a function for its result.
+    seeds: dict[Value, Type] = {}
+    for function in module.functions.values():
+        builtin = builtins.get(function)
+        if function.execution_model:
+            _seed_from_metadata(function, seeds)
+        elif "ocl_" in function.name:
+            _seed_from_name(function, seeds)
+        if builtin is not None:
+            _seed_from_row(function, builtin, seeds)
+    if seeds:
+        from .retyping import retype
+
+        retype(module, seeds)
+
+
+def _seed_from_metadata(kernel: Function, seeds: dict[Value, Type]) -> None:
+    lists = [kernel.metadata.get(f"kernel_arg_{name}") for name in ("base_type", "access_qual", "type_qual")]
+    for index, argument in enumerate(kernel.arguments):
+        if argument.type.kind != "handle" and "byval" not in argument.attributes:
+            base_type, access, qualifiers = [str(entries[index]) if index < len(entries) else "" for entries in lists]
+            type = handle_declared(base_type, access, qualifiers)
+            if type is not None:
+                seeds[argument] = type
+
+
+def _seed_from_name(function: Function, seeds: dict[Value, Type]) -> None:
+    signature = demangle(function.name)
+    arguments = [argument for argument in function.arguments if "sret" not in argument.attributes]
+    if signature is not None and len(signature.parameters) == len(arguments):
+        for argument, parameter in zip(arguments, signature.parameters, strict=True):
+            if parameter.type.kind == "handle" and parameter.letter != "p" and argument.type.kind != "handle":
+                seeds[argument] = parameter.type
+
+
+def _seed_from_row(function: Function, builtin: Builtin, seeds: dict[Value, Type]) -> None:
+    if builtin.row.result and function.result.kind != "handle":
+        seeds[function] = BY_LETTER[builtin.row.result]
+    if function.name.startswith("__"):
+        for argument, letter in zip(function.arguments, builtin.row.shapes, strict=False):
+            if letter in BY_LETTER and argument.type.kind != "handle":
+                seeds[argument] = BY_LETTER[letter]

@@ -1,0 +1,111 @@
+"""Image reads, writes and queries, and literal samplers."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ..ir.builder import Builder
+from ..ir.constants import Literal, constant, i32
+from ..ir.types import F32, I32, VOID, Type, lanes, vector
+from ..ir.values import Instruction, Value
+from .call import Call, Row
+from .handle_types import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED, SAMPLER, sampled_image
+
+# Image operands.
+_LOD: Final = 2
+_GRAD: Final = 4
+_SAMPLE: Final = 0x40
+
+_AXES: Final = {"get_image_width": 0, "get_image_height": 1, "get_image_depth": 2, "get_image_array_size": -1}
+# OpenCL C's constants are SPIR-V's enumerants, counted from CLK_R and CLK_SNORM_INT8.
+_FIRST_CONSTANT: Final = {"OpImageQueryOrder": 0x10B0, "OpImageQueryFormat": 0x10D0}
+
+
+def literal_sampler(builder: Builder, bits: int) -> Value:
+    addressing, normalized, linear = bits >> 1 & 7, bits & 1, bits >> 5 & 1
+    return builder.spirv("OpConstantSampler", SAMPLER, addressing, normalized, linear)
+
+
+def _translate_sampler(call: Call) -> Value:
+    return literal_sampler(call.builder, call.constant(0, "value"))
+
+
+def _access(call: Call, op: str, type: Type, *operands: Value) -> Value:
+    instruction = Instruction(op, type, list(operands))
+    instruction.detail, instruction.name = call.op, call.instruction.name
+    return call.builder.insert(instruction)
+
+
+def _read(call: Call) -> Value:
+    if call.signature.shape[1] == "S":
+        return _sample(call)
+    if len(call.operands) == 3:
+        return _access(call, "OpImageRead", call.type, *call.operands[:2], Literal(_SAMPLE), call.operands[2])
+    return _access(call, "OpImageRead", call.type, *call.operands)
+
+
+def _sample(call: Call) -> Value:
+    image, sampler, coordinate, *level = call.operands
+    if level:
+        call.need("ImageMipmap")
+    combined = call.builder.emit("OpSampledImage", sampled_image(image.type), image, sampler)
+    operands = [Literal(_GRAD if len(level) == 2 else _LOD), *(level or [constant(F32, 0)])]
+    # Sampling gives four lanes even for a depth image.
+    texel = _access(call, "OpImageSampleExplicitLod", vector(call.type.scalar, 4), combined, coordinate, *operands)
+    return texel if call.type.is_vector else call.builder.extract(texel, 0)
+
+
+def _write(call: Call) -> Value:
+    if len(call.operands) == 3:
+        return _access(call, "OpImageWrite", VOID, *call.operands)
+    image, coordinate, level, texel = call.operands
+    call.need("ImageMipmap")
+    return _access(call, "OpImageWrite", VOID, image, coordinate, texel, Literal(_LOD), level)
+
+
+def _sizes(call: Call) -> Value:
+    """One lane for each dimension, then the number of layers."""
+    image = call.operands[0]
+    numbers = image.type.numbers
+    is_buffer = numbers[DIM] == DIM_BUFFER
+    type = lanes(I32, (1 if is_buffer else numbers[DIM] + 1) + numbers[ARRAYED])
+    if is_buffer or numbers[MULTISAMPLED]:
+        return call.builder.emit("OpImageQuerySize", type, image)
+    return call.builder.emit("OpImageQuerySizeLod", type, image, i32(0))
+
+
+def _extent(call: Call) -> Value:
+    sizes = _sizes(call)
+    size = call.builder.extract(sizes, _AXES[call.name] % sizes.type.count) if sizes.type.is_vector else sizes
+    return call.builder.resize(size, call.type)
+
+
+def _dimensions(call: Call) -> Value:
+    sizes = _sizes(call)
+    if sizes.type is call.type:
+        return sizes
+    return call.builder.construct(call.type, [*call.builder.split(sizes), i32(0)][: call.type.count])
+
+
+def _channels(call: Call) -> Value:
+    return call.builder.add(call.builder.emit(call.op, call.type, call.operands[0]), _FIRST_CONSTANT[call.op])
+
+
+def _levels(call: Call) -> None:
+    call.need("ImageMipmap")
+    call.become("OpImageQueryLevels", call.operands)
+
+
+_SIGNEDNESS: Final = {"f": "", "h": "", "i": "signed", "ui": "unsigned"}
+
+ROWS: Final = {
+    **{f"read_image{kind}": Row("Ii Iii ISn ISff ISfff", sign, _read) for kind, sign in _SIGNEDNESS.items()},
+    **{f"write_image{kind}": Row("Iin Iiin", sign, _write) for kind, sign in _SIGNEDNESS.items()},
+    **{name: Row("I", expand=_extent) for name in _AXES},
+    "get_image_dim": Row("I", expand=_dimensions),
+    "get_image_channel_order": Row("I", "OpImageQueryOrder", _channels),
+    "get_image_channel_data_type": Row("I", "OpImageQueryFormat", _channels),
+    "get_image_num_mip_levels": Row("I", expand=_levels),
+    "get_image_num_samples": Row("I", "OpImageQuerySamples"),
+    "__translate_sampler_initializer": Row("i", expand=_translate_sampler, result="S"),
+}
