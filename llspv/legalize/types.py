@@ -1,0 +1,43 @@
+"""Runs the passes after which every value, and all memory, has a type that the target has."""
+
+from __future__ import annotations
+
+from ..ir.types import EMPTY_ARRAY, HAS_BOOL, LONG_VECTOR, ODD_INTEGER, ODD_VECTOR
+from ..ir.values import Module
+from ..target import Target
+from .freeze import remove_freezes
+from .kernel_arguments import legalize_kernel_arguments
+from .operations import legalize_operations
+from .storage import Storage
+
+
+def legalize_types(module: Module, target: Target) -> None:
+    illegal = ODD_INTEGER | ODD_VECTOR | EMPTY_ARRAY | (LONG_VECTOR if target.shader else 0)
+    legalize_kernel_arguments(module, illegal | HAS_BOOL)
+    if _traits(module) & illegal:
+        from .integers import IntegerSplitter
+        from .vectors import VectorSplitter
+
+        # Vectors first: they leave scalars of odd widths behind.
+        VectorSplitter(target).run(module)
+        IntegerSplitter().run(module)
+    storage = Storage(module.layout)
+    for variable in module.variables.values():
+        storage.legalize_variable(variable)
+    for function in module.functions.values():
+        # The shader passes flatten memory, and read only sizes from its types.
+        if not target.shader:
+            storage.legalize_function(function)
+        legalize_operations(function, target)
+        if "freeze" in function.ops:
+            remove_freezes(function)
+
+
+def _traits(module: Module) -> int:
+    traits = 0
+    for function in module.functions.values():
+        function.traits |= function.result.traits
+        for argument in function.arguments:
+            function.traits |= argument.type.traits
+        traits |= function.traits
+    return traits
