@@ -4,44 +4,63 @@ from __future__ import annotations
 
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, rewrite
+from ..ir.cfg import order_blocks
+from ..ir.types import HAS_HANDLE
 from ..ir.values import Function, Instruction, Module, Value
 from ..target import Target
-from .call import Builtin, Call
+from .call import TERMINATORS, Builtin, Call
 from .catalog import find_builtin
-from .handles import recover_handles
+from .handles import branch_on_handles, recover_handles
 
 
-def resolve_builtins(module: Module, target: Target) -> None:
-    builtins: dict[Function | None, Builtin] = {}
-    refusals: dict[Function | None, Unsupported] = {}
-    for function in module.functions.values():
-        if not function.blocks and not function.name.startswith("llvm."):
-            try:
-                builtin = find_builtin(function)
-            except Unsupported as error:
-                refusals[function] = error  # raised at the first call, which has a place in the source
-            else:
-                if builtin is not None:
-                    builtins[function] = builtin
+class _Calls:
+    """The module's declared built-ins, each looked up once."""
 
-    def resolve_call(builder: Builder, instruction: Instruction) -> Value | None:
-        builtin = builtins.get(instruction.callee)
+    def __init__(self, module: Module, target: Target) -> None:
+        self.target = target
+        self.builtins: dict[Function | None, Builtin] = {}
+        # These wait for a call, which has a place in the source.
+        self.refusals: dict[Function | None, Unsupported] = {}
+        for function in module.functions.values():
+            if not function.blocks and not function.name.startswith("llvm."):
+                try:
+                    builtin = find_builtin(function)
+                except Unsupported as error:
+                    self.refusals[function] = error
+                else:
+                    if builtin is not None:
+                        self.builtins[function] = builtin
+
+    def resolve(self, builder: Builder, instruction: Instruction) -> Value | None:
+        builtin = self.builtins.get(instruction.callee)
         if builtin is None:
-            if instruction.callee in refusals:
-                raise refusals[instruction.callee]
+            if instruction.callee in self.refusals:
+                raise self.refusals[instruction.callee]
             return None
         expand = builtin.row.expand
         if expand is not None:
-            return expand(Call(builtin, builder, instruction, target))
+            return expand(Call(builtin, builder, instruction, self.target))
         instruction.op, instruction.callee = builtin.op, None
         return None
 
-    recover_handles(module, builtins)
-    if builtins or refusals:
-        for function in module.definitions():
-            rewrite(function, {"call": resolve_call})
+
+def resolve_builtins(module: Module, target: Target) -> None:
+    calls = _Calls(module, target)
+    recover_handles(module, calls.builtins)
+    ends_blocks = any(builtin.op in TERMINATORS for builtin in calls.builtins.values())
+    for function in module.definitions():
+        if calls.builtins or calls.refusals:
+            rewrite(function, {"call": calls.resolve})
+        if ends_blocks:
+            order_blocks(function)
+        if function.traits & HAS_HANDLE and not target.shader:
+            branch_on_handles(function)
+    module.functions = {name: function for name, function in module.functions.items() if function not in calls.builtins}
     if any("_block_invoke" in name for name in module.functions):
         from .enqueue import erase_block_addresses
 
         erase_block_addresses(module)
-    module.functions = {name: function for name, function in module.functions.items() if function not in builtins}
+    if any(name.startswith("__spirv_BuiltIn") for name in module.variables):
+        from .spirv_variables import resolve_variables
+
+        resolve_variables(module, target)

@@ -19,6 +19,10 @@ _RESERVED: Final = ("amd_", "arm_", "intel_", "img_", "qcom_", "async_work_group
 def _find_row(name: str) -> Row | None:
     if name in _COMMON:
         return _COMMON[name]
+    if name.startswith("__spirv_"):
+        from . import spirv_calls
+
+        return spirv_calls.find(name)
     if name.startswith(("convert_", "vload", "vstore")):
         from . import conversions
 

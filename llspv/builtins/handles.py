@@ -6,8 +6,10 @@ what they are; `retyping` carries that to every other value.
 
 from __future__ import annotations
 
+from ..ir.builder import Builder, rewrite
+from ..ir.cfg import instructions_of
 from ..ir.types import Type
-from ..ir.values import Function, Module, Value
+from ..ir.values import Function, Instruction, Module, Value
 from .call import Builtin
 from .demangle import demangle
 from .handle_types import BY_LETTER, handle_declared
@@ -56,3 +58,14 @@ def _seed_from_row(function: Function, builtin: Builtin, seeds: dict[Value, Type
         for argument, letter in zip(function.arguments, builtin.row.shapes, strict=False):
             if letter in BY_LETTER and argument.type.kind != "handle":
                 seeds[argument] = BY_LETTER[letter]
+
+
+def branch_on_handles(function: Function) -> None:
+    """OpSelect cannot choose between handles, but OpPhi can."""
+    if any(select.type.kind == "handle" for select in instructions_of(function, "select")):
+        rewrite(function, {"select": _branch})
+
+
+def _branch(builder: Builder, select: Instruction) -> Value | None:
+    condition, if_true, if_false = select.operands
+    return builder.choose(condition, lambda: if_true, lambda: if_false) if select.type.kind == "handle" else None

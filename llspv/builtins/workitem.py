@@ -12,6 +12,9 @@ from .call import Call, Row
 
 # Past the last dimension a size is 1, and an id or offset 0.
 _SIZES: Final = frozenset({"GlobalSize", "WorkgroupSize", "EnqueuedWorkgroupSize", "NumWorkgroups"})
+# The variables that hold three size_t, and those that hold one.
+DIMENSIONED: Final = _SIZES | {"GlobalInvocationId", "GlobalOffset", "LocalInvocationId", "WorkgroupId"}
+LINEAR: Final = ("GlobalLinearId", "LocalInvocationIndex")
 
 
 def read_dimensions(builder: Builder, name: str) -> Value:
