@@ -27,7 +27,7 @@ def _dispatch(arguments: list[str]) -> int:
             arguments = expand_response_files(arguments)
         except UsageError as error:
             return report_usage(error)
-    if "--server" in arguments or os.environ.get("LLSPV_SERVER") == "1":
+    if ("--server" in arguments or os.environ.get("LLSPV_SERVER") == "1") and "--stop-server" not in arguments:
         from .client import delegate
 
         status = delegate(arguments)

@@ -8,10 +8,7 @@ from .. import __version__
 from .console import BAD_INPUT, BUG, DONE, FileError, UsageError, describe_bug, encode, report_usage, say
 from .files import write_files
 from .flags import CommandLine
-from .usage import FLAGS, HELP
-
-# First arguments by which llspv calls itself.
-AS_SHIM = "--as-llvm-spirv"
+from .usage import AS_SERVER, AS_SHIM, FLAGS, HELP, PACKAGE_FOLDER
 
 
 def run(arguments: list[str]) -> int:
@@ -20,6 +17,10 @@ def run(arguments: list[str]) -> int:
             from .shim import run_shim
 
             return run_shim(arguments[1], arguments[2:])
+        if arguments == [AS_SERVER]:
+            from .server import serve
+
+            return serve()
         return _run(CommandLine(arguments, FLAGS))
     except UsageError as error:
         return report_usage(error)
@@ -42,11 +43,12 @@ def _run(line: CommandLine) -> int:
     if line.has("--version"):
         return show(f"llspv {__version__}\n")
     if line.has("--cmake-dir"):
-        return show(os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "cmake") + "\n")
+        return show(os.path.join(PACKAGE_FOLDER, "cmake") + "\n")
     if line.has("--stop-server"):
         from .client import stop_server
 
-        return stop_server()
+        stop_server()
+        return DONE
     if folder := line.last("--install-shim"):
         from .shim import install_shim
 

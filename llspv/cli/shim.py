@@ -10,11 +10,12 @@ from .. import __version__
 from ..options import Options
 from .batch import run_batch
 from .clang import NEWEST, OLDEST
-from .command import AS_SHIM, show
+from .command import show
 from .console import DONE, FileError, UsageError, say
 from .files import make_folder, read_file, write_files
 from .flags import OPTIONAL, SWITCH, VALUE, CommandLine
 from .plan import Job, Plan, check_options, default_output
+from .usage import AS_SHIM
 
 _NAME = "llvm-spirv"
 _SCRIPT_START = b"#!/bin/sh\n# llspv's stand-in for llvm-spirv.\n"

@@ -1,6 +1,14 @@
 """The command's flags and its help."""
 
+import os
+
 from .flags import PREFIX, SWITCH, VALUE
+
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+# First arguments by which llspv calls itself.
+AS_SERVER = "--as-server"
+AS_SHIM = "--as-llvm-spirv"
 
 HELP = """\
 usage: llspv IN [-o OUT] [options]
