@@ -51,23 +51,26 @@ class LiteralSampler(TypedDict):
 
 
 class PrintfArgument(TypedDict):
-    # int, float, pointer, or string for an index into `strings`.
+    # int, float or string.
     kind: str
-    # The bytes of one lane.
-    size: int
-    lanes: int
+    # Of a number: the bytes that one lane takes in a record.
+    size: NotRequired[int]
+    lanes: NotRequired[int]
+    # Of a string that is the same in every record.
+    text: NotRequired[str]
 
 
 class PrintfCall(TypedDict):
-    format: str
+    # None if the kernel chooses it: it is then the first of `args`.
+    format: str | None
     args: list[PrintfArgument]
 
 
 class PrintfLayout(TypedDict):
+    # Which of `module_buffers` gets the records.
     set: int
     binding: int
     calls: list[PrintfCall]
-    strings: list[str]
 
 
 class InterfaceVariable(TypedDict):
@@ -110,4 +113,4 @@ class Layout(TypedDict):
 
 def next_module_binding(layout: Layout) -> int:
     """The first binding of `MODULE_SET` that `layout` does not list yet."""
-    return len(layout.get("module_buffers", [])) + len(layout.get("literal_samplers", [])) + ("printf" in layout)
+    return len(layout.get("module_buffers", [])) + len(layout.get("literal_samplers", []))

@@ -75,6 +75,8 @@ class Job(NamedTuple):
     global_size: tuple
     local_size: tuple | None
     offset: tuple | None
+    # Vulkan only: further 32-bit specialisation constants, by id.
+    constants: dict | None = None
 
 
 class Outcome(NamedTuple):

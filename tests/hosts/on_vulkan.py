@@ -12,7 +12,6 @@ from .vulkan_device import Buffer, Device, SamplerObject, TexelBuffer, Texture, 
 
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 PUSH_BYTES = 128
-PRINTF_BYTES = 1 << 16
 DESCRIPTOR_TYPES = {
     "buffer": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
     "sampled_image": vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE,
@@ -25,6 +24,7 @@ DESCRIPTOR_TYPES = {
 IMPLICIT = {
     "channel_order": lambda image: np.uint32(CHANNEL_ORDERS[image.channel_order]),
     "channel_data_type": lambda image: np.uint32(CHANNEL_TYPES[image.channel_type]),
+    "image": lambda image: image,
     "sampler_flags": lambda sampler: np.uint32(sampler.flags),
     "integer_sampler": lambda sampler: sampler,
     "normalized_sampler": lambda sampler: sampler._replace(normalized=True),
@@ -74,22 +74,22 @@ class Launch:
     def run(self):
         self._bind_arguments()
         layout = self.program.layout
-        printed = None
-        if "printf" in layout:
-            printed = Buffer(self.device, self.scope, bytes(PRINTF_BYTES))
-            self.bound[_slot(layout["printf"])] = "buffer", printed
+        printed = self.bound[_slot(layout["printf"])][1] if "printf" in layout else None
+        if printed:
+            printed.view[:4] = bytes(4)
         known = {"work_dim": len(self.job.global_size)}
         for axis, size, offset in zip("xyz", self.local_size, _three(self.job.offset, 0), strict=True):
             known |= {f"workgroup_size_{axis}": size, f"global_offset_{axis}": offset}
         ids = layout.get("spec_constants", {})
         self.specialised |= {ids[name]: value for name, value in known.items() if name in ids}
+        self.specialised |= self.job.constants or {}
         self._submit()
         models = {ordinal: self.job.args[ordinal] for ordinal in self.memory}
         arrays = {
             ordinal: self.memory[ordinal].read(model if isinstance(model, np.ndarray) else model.data)
             for ordinal, model in models.items()
         }
-        return Outcome(arrays, bytes(printed.view) if printed else b"")
+        return Outcome(arrays, printed.view[: 4 + 4 * struct.unpack("<I", printed.view[:4])[0]] if printed else b"")
 
     def _bind_arguments(self):
         for place, argument in zip(self.kernel["args"], self.job.args, strict=True):

@@ -31,9 +31,9 @@ class Program:
         self.driver_name, self.code, self.layout, self.build_options = driver_name, code, layout, build_options
         self.token = uuid.uuid4().hex
 
-    def run(self, kernel, args, global_size=1, local_size=None, offset=None):
+    def run(self, kernel, args, global_size=1, local_size=None, offset=None, constants=None):
         sizes = map(_sizes, (global_size, local_size, offset))
-        job = Job(self.token, self.code, self.layout, self.build_options, kernel, tuple(args), *sizes)
+        job = Job(self.token, self.code, self.layout, self.build_options, kernel, tuple(args), *sizes, constants)
         outcome, printed = driver(self.driver_name).run(job)
         run = Run(outcome.arrays)
         if self.driver_name != "lavapipe":

@@ -1,0 +1,74 @@
+"""Execution modes and decorations: the required work-group size, and those that a shader may not have."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.cfg import callees
+from ...ir.types import Decoration
+from ...ir.values import Function, Module, Value
+
+Size = tuple[int, ...]
+ANY_SIZE: Final[Size] = ()
+
+# Modes and decorations from metadata come as numbers, the others as names.
+_LOCAL_SIZE: Final = ("LocalSize", 17)
+_SUBGROUP_SIZE: Final = ("SubgroupSize", 35)
+_FLOAT_CONTROLS: Final = range(4459, 4464)
+_SPECIAL_KERNELS: Final = {33: "an initialiser", 34: "a finaliser"}
+# CPacked, Constant, FuncParamAttr, LinkageAttributes, and the alignment and extent of a pointer.
+_KERNEL_DECORATIONS: Final = frozenset({10, 22, 38, 41, 44, 45, 46, 47})
+_FIRST_VENDOR_DECORATION: Final = 5000
+
+
+def required_size(kernel: Function) -> Size:
+    for mode in kernel.execution_modes:
+        if mode[0] in _LOCAL_SIZE:
+            return tuple([int(size) for size in mode[1:]])
+    return ANY_SIZE
+
+
+def known_sizes(kernels: list[Function]) -> dict[Function, Size]:
+    """The work-group size of each function whose kernels all require the same one. Others have `ANY_SIZE` or none."""
+    pending = [(kernel, required_size(kernel)) for kernel in kernels]
+    sizes: dict[Function, Size] = {}
+    if not any(size for _, size in pending):
+        return sizes
+    while pending:
+        function, size = pending.pop()
+        if function in sizes and sizes[function] in (size, ANY_SIZE):
+            continue
+        sizes[function] = ANY_SIZE if function in sizes else size
+        pending += [(callee, sizes[function]) for callee in callees(function)]
+    return sizes
+
+
+def _shader_modes(kernel: Function, uses_subgroups: bool) -> list[Decoration]:
+    """Hints go. ContractionOff goes too: a shader says it of each operation."""
+    for mode in kernel.execution_modes:
+        if mode[0] in _SUBGROUP_SIZE and uses_subgroups:
+            message = "a shader cannot require a sub-group size"
+            raise Unsupported(message, "remove the attribute, and set the size on the pipeline", function=kernel)
+        if isinstance(mode[0], int) and mode[0] in _SPECIAL_KERNELS:
+            message = f"a shader cannot be {_SPECIAL_KERNELS[mode[0]]}"
+            raise Unsupported(message, "launch it from the host as an ordinary kernel", function=kernel)
+    modes = [mode for mode in kernel.execution_modes if mode[0] in _FLOAT_CONTROLS]
+    size = required_size(kernel)
+    return [("LocalSize", *size), *modes] if size else modes
+
+
+def _is_for_kernels(decoration: Decoration) -> bool:
+    number = decoration[0]
+    return isinstance(number, int) and (number in _KERNEL_DECORATIONS or number >= _FIRST_VENDOR_DECORATION)
+
+
+def drop_kernel_annotations(module: Module, kernels: list[Function]) -> None:
+    for kernel in kernels:
+        kernel.execution_modes = _shader_modes(kernel, "GroupNonUniform" in module.capabilities)
+    values: list[Value] = [*module.variables.values()]
+    for function in module.functions.values():
+        values += [function, *function.arguments]
+    for value in values:
+        if value.decorations:
+            value.decorations = tuple([each for each in value.decorations if not _is_for_kernels(each)])

@@ -1,0 +1,105 @@
+"""A kernel's image and sampler arguments as descriptors, and the hidden arguments that the host derives from them."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.types import F32, Type, handle
+from ...ir.values import Argument, Function, Value
+from ...layout import KernelLayout
+from ...target import Target
+
+_DIM_1D: Final = 0
+_DIM_BUFFER: Final = 5
+_READ_ONLY: Final = 0
+_WRITE_ONLY: Final = 1
+_KINDS: Final = {
+    (False, False): "sampled_image",
+    (True, False): "storage_image",
+    (False, True): "uniform_texel_buffer",
+    (True, True): "storage_texel_buffer",
+}
+
+
+class ImageArgument:
+    def __init__(self, argument: Argument, target: Target) -> None:
+        self.argument = argument
+        self.dim, _, arrayed, multisampled, _, _, self.access = (*argument.type.numbers, _READ_ONLY)[:7]
+        self.arrayed = bool(arrayed)
+        self.multisampled = bool(multisampled)
+        self.is_buffer = self.dim == _DIM_BUFFER
+        self.dimensions = 1 if self.is_buffer else self.dim + 1
+        # Without separate samplers there is no sampled image to fetch from.
+        self.is_storage = self.access != _READ_ONLY or not target.descriptor_sets
+        self.has_levels = not (self.is_storage or self.is_buffer or self.multisampled)
+        self.kind = _KINDS[self.is_storage, self.is_buffer]
+        # The type that the argument's own descriptor is accessed as, once an access has settled it.
+        self.texel: Type | None = None
+
+    def declare(self, argument: Argument, texel: Type) -> None:
+        numbers = (self.dim, 0, int(self.arrayed), int(self.multisampled), 2 if self.is_storage else 1, 0)
+        argument.type = handle("spirv.Image", (texel,), numbers)
+        if self.is_storage:
+            # Coherent lets a fence order accesses to an image that is both read and written.
+            argument.decorations = (
+                ({_READ_ONLY: "NonWritable", _WRITE_ONLY: "NonReadable"}.get(self.access, "Coherent"),),
+            )
+
+    def capabilities(self) -> set[str]:
+        """The format is the host's choice, so a storage image has none."""
+        shape = {_DIM_1D: "1D", _DIM_BUFFER: "Buffer"}.get(self.dim)
+        needed = {("Image" if self.is_storage else "Sampled") + shape} if shape else set()
+        if self.is_storage and self.access != _READ_ONLY:
+            needed.add("StorageImageWriteWithoutFormat")
+        if self.is_storage and self.access != _WRITE_ONLY:
+            needed.add("StorageImageReadWithoutFormat")
+        return needed
+
+
+class ImageArguments:
+    def __init__(self, function: Function, target: Target, described: KernelLayout | None) -> None:
+        self.function = function
+        self.described = described
+        self.images: dict[Value, ImageArgument] = {}
+        self.ordinals: dict[Value, int] = {}
+        self.derived: dict[tuple[Value, str, Type], Argument] = {}
+        if described is None:
+            return
+        for argument, place in zip(function.arguments, described["args"], strict=True):
+            self.ordinals[argument] = place["ordinal"]
+            if argument.type.name == "spirv.Image":
+                image = self.images[argument] = ImageArgument(argument, target)
+                image.declare(argument, F32)
+                place["kind"] = image.kind
+                function.module.capabilities |= image.capabilities()
+
+    def image(self, value: Value) -> ImageArgument:
+        self.check(value)
+        return self.images[value]
+
+    def check(self, value: Value) -> None:
+        if value not in self.ordinals:
+            raise Unsupported(
+                "a shader cannot keep an image or sampler in memory", "use the kernel's argument directly", value
+            )
+
+    def derive(self, source: Value, name: str, kind: str, type: Type) -> Argument:
+        """The hidden argument of that name for `source`."""
+        key = (source, name, type)
+        if key not in self.derived:
+            assert self.described is not None
+            self.derived[key] = Argument(type, f"{source.name}.{name}")
+            self.function.arguments.append(self.derived[key])
+            place = self.described.setdefault("implicit_args", [])
+            place.append({"ordinal": self.ordinals[source], "name": name, "kind": kind})
+        return self.derived[key]
+
+    def view(self, image: ImageArgument, texel: Type) -> Value:
+        """A descriptor has one texel type, so an image that is accessed as several is bound once for each."""
+        if image.texel is None or image.texel is texel:
+            image.texel, argument = texel, image.argument
+        else:
+            argument = self.derive(image.argument, "image", image.kind, texel)
+        image.declare(argument, texel)
+        return argument

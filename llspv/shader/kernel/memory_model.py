@@ -1,0 +1,174 @@
+"""Barriers, fences and atomics, with the scopes and semantics that Vulkan accepts. Expanding twice changes nothing."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.builder import DROP, Builder, Rule
+from ...ir.constants import constant, i32, known_bits, zero
+from ...ir.types import BOOL, I32, LOCAL, VOID, Type, integer
+from ...ir.values import Instruction, Value
+
+DEVICE: Final = 1
+WORKGROUP: Final = 2
+SUBGROUP: Final = 3
+INVOCATION: Final = 4
+
+ACQUIRE: Final = 2
+RELEASE: Final = 4
+ACQUIRE_RELEASE: Final = 8
+SEQUENTIAL: Final = 0x10
+BUFFER_MEMORY: Final = 0x40
+LOCAL_MEMORY: Final = 0x100
+CROSS_WORKGROUP_MEMORY: Final = 0x200
+IMAGE_MEMORY: Final = 0x800
+
+_UPDATES: Final = "IIncrement IDecrement IAdd ISub SMin UMin SMax UMax And Or Xor FAddEXT FMinEXT FMaxEXT"
+
+
+def execution_scope(value: Value) -> int:
+    scope = known_bits(value)
+    if scope is None or scope not in (WORKGROUP, SUBGROUP):
+        raise Unsupported("a shader synchronises only a work-group or a sub-group", "name one of them as a constant")
+    return scope
+
+
+def _memory_scope(value: Value) -> Value:
+    """A wider scope is always safe. There is one device, and Subgroup would demand a capability."""
+    return i32(WORKGROUP if known_bits(value) in (WORKGROUP, SUBGROUP, INVOCATION) else DEVICE)
+
+
+def _stated(value: Value) -> int:
+    """Semantics that are known only at run time may be the strongest."""
+    bits = known_bits(value)
+    return SEQUENTIAL | BUFFER_MEMORY | LOCAL_MEMORY | IMAGE_MEMORY if bits is None else bits
+
+
+def _semantics(stated: int, allowed: int = ACQUIRE | RELEASE) -> Value:
+    """Vulkan wants one order and some memory, or neither, and has no order stronger than AcquireRelease."""
+    order = allowed & (ACQUIRE | RELEASE if stated & (ACQUIRE_RELEASE | SEQUENTIAL) else stated)
+    memory = stated & (BUFFER_MEMORY | LOCAL_MEMORY | IMAGE_MEMORY)
+    if stated & CROSS_WORKGROUP_MEMORY:
+        memory |= BUFFER_MEMORY
+    return i32((ACQUIRE_RELEASE if order == ACQUIRE | RELEASE else order) | memory if order and memory else 0)
+
+
+def _atomic_semantics(address: Value, stated: int, allowed: int = ACQUIRE | RELEASE) -> Value:
+    """An ordered atomic orders at least the kind of memory that it is in."""
+    own = LOCAL_MEMORY if address.type.space == LOCAL else LOCAL_MEMORY | BUFFER_MEMORY
+    return _semantics(stated | own, allowed)
+
+
+def barrier(builder: Builder, memory: int) -> None:
+    builder.emit("OpControlBarrier", VOID, i32(WORKGROUP), i32(WORKGROUP), i32(ACQUIRE_RELEASE | memory))
+
+
+def _control_barrier(builder: Builder, instruction: Instruction) -> None:
+    execution, scope, semantics = instruction.operands
+    if execution_scope(execution) == SUBGROUP:
+        builder.module.capabilities.add("GroupNonUniform")
+    instruction.operands = [execution, _memory_scope(scope), _semantics(_stated(semantics))]
+
+
+def _memory_barrier(_: Builder, instruction: Instruction) -> Value | None:
+    scope, semantics = instruction.operands
+    instruction.operands = [_memory_scope(scope), _semantics(_stated(semantics))]
+    return None if known_bits(instruction.operands[1]) else DROP
+
+
+def _update(_: Builder, instruction: Instruction) -> None:
+    address, scope, semantics = instruction.operands[:3]
+    instruction.operands[1:3] = [_memory_scope(scope), _atomic_semantics(address, _stated(semantics))]
+
+
+def _atomic(builder: Builder, op: str, type: Type, *operands: Value) -> Value:
+    return builder.emit(op, type, *operands, source=operands[-1].type if type is VOID else type)
+
+
+def _on_bits(builder: Builder, instruction: Instruction, type: Type) -> Value:
+    """Loads, stores and exchanges of floats are an optional feature; those of their bits are not."""
+    bits = integer(type.bits)
+    values = [builder.bitcast(value, bits) for value in instruction.operands[3:]]
+    result = VOID if instruction.type is VOID else bits
+    return builder.bitcast(
+        _atomic(builder, instruction.op, result, *instruction.operands[:3], *values), instruction.type
+    )
+
+
+def _exchange(builder: Builder, instruction: Instruction) -> Value | None:
+    if instruction.type.is_float:
+        return _on_bits(builder, instruction, instruction.type)
+    _update(builder, instruction)
+    return None
+
+
+# Read-modify-writes that both acquire and release are sequentially consistent among themselves: any two on one
+# location synchronise. So a sequentially consistent load, store or failed exchange becomes one.
+
+
+def _load(builder: Builder, instruction: Instruction) -> Value | None:
+    address, scope, semantics = instruction.operands
+    type = instruction.type
+    if type.is_float:
+        return _on_bits(builder, instruction, type)
+    if _stated(semantics) & SEQUENTIAL and type.is_int:
+        return _atomic(builder, "OpAtomicOr", type, address, scope, semantics, zero(type))
+    instruction.operands = [address, _memory_scope(scope), _atomic_semantics(address, _stated(semantics), ACQUIRE)]
+    return None
+
+
+def _store(builder: Builder, instruction: Instruction) -> Value | None:
+    address, scope, semantics, value = instruction.operands
+    if value.type.is_float:
+        return _on_bits(builder, instruction, value.type)
+    if _stated(semantics) & SEQUENTIAL:
+        _atomic(builder, "OpAtomicExchange", value.type, *instruction.operands)
+        return DROP
+    instruction.operands[1:3] = [_memory_scope(scope), _atomic_semantics(address, _stated(semantics), RELEASE)]
+    return None
+
+
+def _compare_exchange(builder: Builder, instruction: Instruction) -> Value | None:
+    address, scope, equal, unequal, desired, expected = instruction.operands
+    type, failure = instruction.type, _stated(unequal)
+    on_failure = _atomic_semantics(address, failure, ACQUIRE)
+    # Failure may be no stronger than success.
+    on_success = _atomic_semantics(address, _stated(equal) | _stated(on_failure))
+    instruction.op = "OpAtomicCompareExchange"
+    instruction.operands[1:4] = [_memory_scope(scope), on_success, on_failure]
+    if not (failure & SEQUENTIAL and type.is_int):
+        return None
+
+    def attempt(_: list[Value]) -> list[Value]:
+        """A failure counts only once a sequentially consistent load confirms it."""
+        seen = builder.keep(instruction.like(type, instruction.operands.copy()))
+        failed = builder.compare("ne", seen, expected)
+        found = builder.choose(
+            failed, lambda: _atomic(builder, "OpAtomicLoad", type, address, scope, unequal), lambda: seen
+        )
+        return [builder.and_(failed, builder.compare("eq", found, expected)), found]
+
+    return builder.loop([constant(BOOL, 1), desired], lambda state: state[0], attempt)[1]
+
+
+def _test_and_set(builder: Builder, instruction: Instruction) -> Value:
+    return builder.compare("ne", _atomic(builder, "OpAtomicExchange", I32, *instruction.operands, i32(1)), 0)
+
+
+def _clear(builder: Builder, instruction: Instruction) -> Value:
+    return _atomic(builder, "OpAtomicStore", VOID, *instruction.operands, i32(0))
+
+
+RULES: Final[dict[str, Rule]] = {
+    "OpControlBarrier": _control_barrier,
+    "OpMemoryBarrier": _memory_barrier,
+    "OpAtomicLoad": _load,
+    "OpAtomicStore": _store,
+    "OpAtomicExchange": _exchange,
+    "OpAtomicCompareExchange": _compare_exchange,
+    "OpAtomicCompareExchangeWeak": _compare_exchange,
+    "OpAtomicFlagTestAndSet": _test_and_set,
+    "OpAtomicFlagClear": _clear,
+    **{f"OpAtomic{name}": _update for name in _UPDATES.split()},
+}

@@ -1,0 +1,77 @@
+"""What the module's operands use: specialisation ids, built-in vectors, and values that nothing needs."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...ir.constants import Aggregate, Scalar, SpecConstant
+from ...ir.types import I32
+from ...ir.values import Function, Instruction, Module, Value
+from ...layout import Layout
+
+# The ids that hosts written for clspv expect; 3 goes to the first local argument.
+_USUAL_IDS: Final = {
+    "workgroup_size_x": 0,
+    "workgroup_size_y": 1,
+    "workgroup_size_z": 2,
+    "work_dim": 4,
+    "global_offset_x": 5,
+    "global_offset_y": 6,
+    "global_offset_z": 7,
+    "printf_buffer_size": 8,
+}
+# What an expansion may leave behind, and what has no effect but its result.
+_REMOVABLE: Final = frozenset(
+    {"OpConstantSampler", "OpSampledImage", "addrspacecast", "bitcast", "fpext", "getelementptr"}
+)
+
+
+class Uses:
+    def __init__(self, module: Module) -> None:
+        self.spec_ids: set[int] = set()
+        # The `builtin` instructions that are used other than by taking one lane.
+        self.whole_builtins: set[Value] = set()
+        for function in module.definitions():
+            for block in function.blocks:
+                for instruction in block.instructions:
+                    for operand in instruction.operands:
+                        if not isinstance(operand, Instruction):
+                            self._note_constant(operand)
+                        elif operand.op == "builtin" and instruction.op != "extractelement":
+                            self.whole_builtins.add(operand)
+
+    def _note_constant(self, value: Value) -> None:
+        if isinstance(value, SpecConstant):
+            self.spec_ids.add(value.spec_id)
+        elif isinstance(value, Aggregate):
+            for element in value.elements:
+                self._note_constant(element)
+
+
+class SpecIds:
+    """Hands out the specialisation constants that the layout file names, around the ids that the source took."""
+
+    def __init__(self, layout: Layout, taken: set[int]) -> None:
+        self.listed = layout.setdefault("spec_constants", {})
+        self.taken = taken | set(_USUAL_IDS.values())
+        self.ids = {name: number for name, number in _USUAL_IDS.items() if number not in taken}
+
+    def constant(self, name: str, default: int) -> Value:
+        if name not in self.ids:
+            self.ids[name] = next(number for number in range(9, 10 + len(self.taken)) if number not in self.taken)
+            self.taken.add(self.ids[name])
+        self.listed[name] = self.ids[name]
+        return SpecConstant(self.ids[name], Scalar(I32, default))
+
+
+def remove_unused(function: Function) -> None:
+    """A leftover would demand a capability, as the `fpext` of a printf argument demands Float64."""
+    used = {operand for block in function.blocks for phi in block.phis() for operand in phi.operands}
+    for block in reversed(function.blocks):
+        kept: list[Instruction] = []
+        for instruction in reversed(block.instructions):
+            if instruction in used or instruction.op not in _REMOVABLE:
+                used.update(instruction.operands)
+                kept.append(instruction)
+        kept.reverse()
+        block.instructions = kept

@@ -1,0 +1,170 @@
+"""OpenCL's built-in variables, from a shader's 32-bit ones and from specialisation constants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.builder import Builder, Rule
+from ...ir.constants import Aggregate, Scalar, constant, i32
+from ...ir.types import BOOL, I32, PRIVATE, Type, pointer, vector
+from ...ir.values import Block, Function, Instruction, Module, Value, Variable
+from .entry_points import known_sizes, required_size
+from .memory_model import SUBGROUP
+from .uses import SpecIds
+
+_AXES: Final = "xyz"
+_THREE: Final = vector(I32, 3)
+_BALLOT: Final = vector(I32, 4)
+_SUBGROUP_BUILTINS: Final = {
+    "SubgroupMaxSize": "SubgroupSize",
+    "NumSubgroups": "NumSubgroups",
+    "NumEnqueuedSubgroups": "NumSubgroups",
+    "SubgroupId": "SubgroupId",
+    "SubgroupLocalInvocationId": "SubgroupLocalInvocationId",
+    **{f"Subgroup{test}Mask": f"Subgroup{test}Mask" for test in ("Eq", "Ge", "Gt", "Le", "Lt")},
+}
+
+
+class _Dimensions(Value):
+    """Stands for a three-lane built-in of which only single lanes are taken."""
+
+    def __init__(self, type: Type, lane: Callable[[Builder, int], Value]) -> None:
+        super().__init__(type)
+        self.lane = lane
+
+
+def read(builder: Builder, name: str, type: Type = I32) -> Value:
+    """A built-in as a shader has it."""
+    instruction = Instruction("builtin", type, [])
+    instruction.detail, instruction.location = name, builder.location
+    return builder.keep(instruction)
+
+
+def local_id(builder: Builder, axis: int) -> Value:
+    return builder.extract(read(builder, "LocalInvocationId", _THREE), axis)
+
+
+def _group_id(builder: Builder, axis: int) -> Value:
+    return builder.extract(read(builder, "WorkgroupId", _THREE), axis)
+
+
+def _group_count(builder: Builder, axis: int) -> Value:
+    return builder.extract(read(builder, "NumWorkgroups", _THREE), axis)
+
+
+def _invocation_id(builder: Builder, axis: int) -> Value:
+    return builder.extract(read(builder, "GlobalInvocationId", _THREE), axis)
+
+
+class WorkItems:
+    def __init__(self, module: Module, kernels: list[Function], whole: set[Value], spec_ids: SpecIds) -> None:
+        self.module = module
+        self.kernels = kernels
+        self.whole = whole
+        self.spec_ids = spec_ids
+        self.sizes = known_sizes(kernels)
+        required = [required_size(kernel) for kernel in kernels]
+        defaults = next((size for size in required if size), (1, 1, 1))
+        self.size_constants = [spec_ids.constant(f"workgroup_size_{_AXES[axis]}", defaults[axis]) for axis in range(3)]
+        self.size_varies = not all(required)
+        self.subgroup_size: Variable | None = None
+        self.by_dimension: dict[str, Callable[[Builder, int], Value]] = {
+            "GlobalInvocationId": self._global_id,
+            "GlobalOffset": self._global_offset,
+            "GlobalSize": self._global_size,
+            "LocalInvocationId": local_id,
+            "WorkgroupSize": self.local_size,
+            "EnqueuedWorkgroupSize": self.local_size,
+            "WorkgroupId": _group_id,
+            "NumWorkgroups": _group_count,
+        }
+
+    def rules(self) -> dict[str, Rule]:
+        return {"builtin": self._builtin, "extractelement": _lane}
+
+    def local_size(self, builder: Builder, axis: int) -> Value:
+        size = self.sizes.get(builder.function)
+        if size:
+            return i32(size[axis])
+        self.size_varies = True
+        return self.size_constants[axis]
+
+    def group_size(self, builder: Builder) -> Value:
+        """The number of work-items in the work-group."""
+        x, y, z = [self.local_size(builder, axis) for axis in range(3)]
+        return builder.mul(builder.mul(x, y), z)
+
+    def _global_offset(self, _: Builder, axis: int) -> Value:
+        return self.spec_ids.constant(f"global_offset_{_AXES[axis]}", 0)
+
+    def _global_id(self, builder: Builder, axis: int) -> Value:
+        return builder.add(_invocation_id(builder, axis), self._global_offset(builder, axis))
+
+    def _global_size(self, builder: Builder, axis: int) -> Value:
+        return builder.mul(_group_count(builder, axis), self.local_size(builder, axis))
+
+    def _global_linear_id(self, builder: Builder, type: Type) -> Value:
+        index = builder.resize(_invocation_id(builder, 2), type)
+        for axis in (1, 0):
+            rows = builder.mul(index, builder.resize(self._global_size(builder, axis), type))
+            index = builder.add(rows, builder.resize(_invocation_id(builder, axis), type))
+        return index
+
+    def _actual_subgroup_size(self, builder: Builder) -> Value:
+        if self.subgroup_size is None:
+            self.subgroup_size = self.module.add_variable(Variable(pointer(PRIVATE), "llspv.sub_group_size", I32))
+        return builder.load(I32, self.subgroup_size)
+
+    def _builtin(self, builder: Builder, instruction: Instruction) -> Value:
+        name, type = instruction.detail, instruction.type
+        lane = self.by_dimension.get(name)
+        if lane is not None and instruction not in self.whole:
+            return _Dimensions(type, lane)
+        if lane is not None:
+            return builder.construct(type, [builder.resize(lane(builder, axis), type.element) for axis in range(3)])
+        if name == "GlobalLinearId":
+            return self._global_linear_id(builder, type)
+        if name == "WorkDim":
+            value = self.spec_ids.constant("work_dim", 3)
+        elif name == "LocalInvocationIndex":
+            value = read(builder, name)
+        elif name == "SubgroupSize":
+            self.module.capabilities.add("GroupNonUniform")
+            value = self._actual_subgroup_size(builder)
+        elif name in _SUBGROUP_BUILTINS:
+            self.module.capabilities.add("GroupNonUniformBallot" if type.is_vector else "GroupNonUniform")
+            value = read(builder, _SUBGROUP_BUILTINS[name], type.with_scalar(I32))
+        else:
+            raise Unsupported(f"a compute shader has no built-in {name}", "pass the value as a kernel argument")
+        return builder.resize(value, type.scalar)
+
+    def finish(self) -> None:
+        if self.size_varies:
+            # This overrides the LocalSize of every entry point, so the host sets the size for each of them.
+            size = Aggregate(_THREE, self.size_constants)
+            size.decorations = (("BuiltIn", "WorkgroupSize"),)
+            self.module.pinned.append(size)
+        if self.subgroup_size is not None:
+            for kernel in self.kernels:
+                _count_subgroup(kernel, self.subgroup_size)
+
+
+def _lane(builder: Builder, instruction: Instruction) -> Value | None:
+    dimensions, index = instruction.operands
+    if not isinstance(dimensions, _Dimensions):
+        return None
+    if isinstance(index, Scalar):
+        return builder.resize(dimensions.lane(builder, index.bits % 3), instruction.type)
+    every = builder.construct(_THREE, [dimensions.lane(builder, axis) for axis in range(3)])
+    return builder.resize(builder.emit("extractelement", I32, every, index), instruction.type)
+
+
+def _count_subgroup(kernel: Function, size: Variable) -> None:
+    """A shader's SubgroupSize is only an upper bound. Before any branch, a ballot counts the real members."""
+    builder = Builder(kernel, Block())
+    members = builder.spirv("OpGroupNonUniformBallot", _BALLOT, i32(SUBGROUP), constant(BOOL, 1))
+    builder.store(builder.spirv("OpGroupNonUniformBallotBitCount", I32, i32(SUBGROUP), "Reduce", members), size)
+    entry = kernel.blocks[0]
+    entry.instructions = builder.block.instructions + entry.instructions
