@@ -1,37 +1,143 @@
-"""The Python interface."""
+"""The Python interface. `docs/api.md` describes it."""
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
+from _thread import RLock
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .diagnostics import Diagnostic, TranslationError
+from .frontend import llvm_step
+from .frontend.llvm_process import LlvmProcess, checked_input
 from .layout import Layout
+from .options import MAX_INPUT_BYTES, Options
 
 __all__ = ["Diagnostic", "Result", "TranslationError", "translate", "translate_file", "translate_many", "warm_up"]
 
 
 class Result:
+    """A translated module: its SPIR-V, and the content of its layout file."""
+
     def __init__(self, binary: bytes, layout: Layout) -> None:
         self.binary = binary
         self.layout = layout
 
     def assembly(self) -> str:
-        raise NotImplementedError
+        """Text that spirv-as reads back to `binary`."""
+        from .spirv import disassemble
+
+        return disassemble(self.binary)
+
+
+class _Shared:
+    """What the calls of one process share. A forked child starts afresh, since the pipes are its parent's."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        # Translation is bound by the interpreter lock anyway, and taking turns keeps its caches simple.
+        self.lock = RLock()
+        self.idle: list[LlvmProcess] = []
+
+    def close(self) -> None:
+        while self.idle:
+            self.idle.pop().close()
+
+
+_shared = _Shared()
+os.register_at_fork(after_in_child=_shared.reset)
+atexit.register(_shared.close)
 
 
 def translate(ir: object, *, name: str = "<input>", **options: Any) -> Result:
-    raise NotImplementedError
+    """Translate IR text, bitcode, or an llvmlite module. `name` stands for the input in errors."""
+    if isinstance(ir, (bytes, bytearray, memoryview)):
+        source = bytes(ir)
+    elif isinstance(ir, str) or type(ir).__module__.startswith("llvmlite."):
+        source = str(ir).encode(errors="surrogateescape")
+    else:
+        raise TypeError(f"expected IR text, bitcode or an llvmlite module, not {type(ir).__name__}")
+    with _shared.lock:
+        (outcome,) = translate_many([(name, source)], **options)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def translate_file(path: str | os.PathLike[str], **options: Any) -> Result:
-    raise NotImplementedError
+    """Translate a .ll or .bc file."""
+    name = os.fspath(path)
+    try:
+        with open(name, "rb") as file:
+            source = file.read(MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise TranslationError(Diagnostic(f"cannot read the file: {error.strerror}", name)) from error
+    return translate(source, name=name, **options)
 
 
 def translate_many(inputs: Iterable[tuple[str, bytes]], **options: Any) -> Iterator[Result | Exception]:
-    raise NotImplementedError
+    """Give each (name, content) its result or its failure, in order. LLVM reads one while the last is translated."""
+    settings = Options(**options)
+    target = settings.target("vulkan1.3" if settings.pointers == "addresses" else "opencl")
+    flatten = llvm_step.FLATTEN if target.shader else llvm_step.KEEP_CALLS
+    return _outcomes(iter(inputs), settings, flatten if settings.target_env else llvm_step.FLATTEN_SHADERS)
 
 
 def warm_up() -> None:
-    raise NotImplementedError
+    """Start LLVM's process and load every pass now, rather than in the first call."""
+    kernel = """define spir_kernel void @spin(i32 %n) {
+        br label %again
+        again: %more = icmp eq i32 %n, 0
+        br i1 %more, label %again, label %done
+        done: ret void }"""
+    for environment in ("opencl", "vulkan1.3"):
+        translate(kernel, target_env=environment)
+
+
+def _outcomes(inputs: Iterator[tuple[str, bytes]], options: Options, mode: bytes) -> Iterator[Result | Exception]:
+    with _shared.lock:
+        process = _shared.idle.pop() if _shared.idle else LlvmProcess()
+
+    def submit_next() -> tuple[str, Exception | None] | None:
+        for name, source in inputs:
+            try:
+                process.submit(checked_input(source, name), name, mode)
+            except TranslationError as error:
+                return name, error
+            return name, None
+        return None
+
+    try:
+        job = submit_next()
+        from .pipeline import translate_printed
+
+        while job is not None:
+            name, failure = job
+            text = ""
+            if failure is None:
+                try:
+                    text = process.collect()
+                except (TranslationError, RuntimeError) as error:
+                    failure = error
+            job = submit_next()
+            if failure is not None:
+                yield failure
+                continue
+            outcome: Result | Exception
+            with _shared.lock:
+                collecting = gc.isenabled()
+                gc.disable()
+                try:
+                    outcome = Result(*translate_printed(text, name, options))
+                except Exception as error:
+                    outcome = error
+                finally:
+                    if collecting:
+                        gc.enable()
+            yield outcome
+    finally:
+        _shared.idle.append(process)

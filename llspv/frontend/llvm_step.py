@@ -109,16 +109,17 @@ def _edited(text: bytes, inline: set[bytes]) -> bytes:
     # clang up to 19 lets a kernel call a kernel, which LLVM no longer does.
     text = re.sub(rb"(\n  (?:\w+ )?call )spir_kernel ", rb"\1spir_func ", text)
     unwanted = rb" (?:optnone|noinline)\b" if inline else rb" optnone\b"
-    text = re.sub(rb'\nattributes #[^"\n]*', lambda group: re.sub(unwanted, b"", group[0]), text)
+    # A group may not be empty, and nothing unwinds on a device.
+    text = re.sub(rb'\nattributes #[^"\n]*', lambda group: re.sub(unwanted, b" nounwind", group[0]), text)
     if not inline:
         return text
     aliases = dict(re.findall(b"\n(" + _NAME + rb") = [^\"\n]*alias .* (" + _NAME + b")(?=\n)", text))
     if aliases:
         call = rb"(\n  [^@\n]*call [^@\n]*)(" + _NAME + b")"
-        text = re.sub(call, lambda found: found[1] + aliases.get(found[2], found[2]), text)
+        text = re.sub(call, lambda found: b"%s%s" % (found[1], aliases.get(found[2], found[2])), text)
 
     def mark(found: re.Match[bytes]) -> bytes:
-        return found[1] + b" alwaysinline" + found[3] if found[2] in inline else found[0]
+        return b"%s alwaysinline%s" % (found[1], found[3]) if found[2] in inline else found[0]
 
     # Function attributes follow the arguments and `unnamed_addr`.
     head = rb"(\ndefine [^@\n]*(" + _NAME + rb")\(.*\)(?: \w*unnamed_addr)?)((?: [^()\n]*(?:\([^()\n]*\))?)?\{(?=\n))"

@@ -20,7 +20,7 @@ def default_environment(triple: str) -> str:
 
 
 def pointer_bits(triple: str, data_layout: str) -> int:
-    """IR with no triple is taken as SPIR. Offsets in the IR were computed by its data layout, so that must be SPIR's."""
+    """IR with no triple is taken as SPIR. Its offsets were computed by its data layout, so that must be SPIR's."""
     architecture = triple.partition("-")[0]
     if not architecture.startswith("spir") and architecture not in ("", "unknown"):
         raise Unsupported(f"the IR is for the target '{triple}'", _REMEDY)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+
 from .types import Type, integer
 
 
@@ -46,6 +48,10 @@ class DataLayout:
     def offset(self, type: Type, index: int) -> int:
         """Where member or element `index` starts."""
         return self._struct(type)[0][index] if type.kind == "struct" else index * self.size(type.element)
+
+    def member_at(self, struct: Type, offset: int) -> int:
+        """The last member that starts at or before `offset`."""
+        return bisect_right(self._struct(struct)[0], offset) - 1
 
     def _struct(self, type: Type) -> tuple[list[int], int, int]:
         found = self._structs.get(type)

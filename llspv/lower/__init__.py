@@ -1,0 +1,1 @@
+"""`ir` to SPIR-V, one to one."""

@@ -1,0 +1,257 @@
+"""SPIR-V ids for what lives outside functions: constants, variables, built-ins and the functions themselves."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from .. import spirv
+from ..diagnostics import Unsupported
+from ..ir import types
+from ..ir.constants import Address, Aggregate, Null, Scalar, SpecConstant, Undef
+from ..ir.types import Decoration, Type
+from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
+from ..options import Options
+from ..target import Target
+from .types import TypeTable
+
+_PARAMETER_ATTRIBUTES: Final = {
+    "zeroext": "Zext",
+    "signext": "Sext",
+    "byval": "ByVal",
+    "sret": "Sret",
+    "noalias": "NoAlias",
+    "nocapture": "NoCapture",
+    "readonly": "NoWrite",
+}
+_MAX_PARAMETERS: Final = 255
+_MAX_NAME_LENGTH: Final = 1000
+
+
+def utf8_name(symbol: Symbol) -> str:
+    """For a name that hosts and linkers look up, and that therefore cannot be adjusted."""
+    if "\0" in symbol.name or symbol.name.encode(errors="ignore").decode() != symbol.name:
+        raise Unsupported("SPIR-V names must be UTF-8 with no NUL", "rename it", symbol)
+    return symbol.name
+
+
+def printable(text: str) -> str:
+    return text if text.isascii() and "\0" not in text else text.encode(errors="replace").decode().replace("\0", "?")
+
+
+class Decls:
+    """Each is declared on first use, so nothing unreached is emitted. Bodies and initialisers wait in lists."""
+
+    def __init__(self, module: Module, output: spirv.Module, target: Target, options: Options) -> None:
+        self.module = module
+        self.output = output
+        self.target = target
+        self.options = options
+        self.types = TypeTable(output, target)
+        self.functions: dict[Function, spirv.Function] = {}
+        self.pending_bodies: list[Function] = []
+        self.pending_initializers: list[Variable] = []
+        self.constants: dict[Value, int] = {}
+        # Results that may not wrap, with the decoration that says so; emitted only if that costs no version.
+        self.wrap_hints: list[tuple[int, str]] = []
+        self._scalars: dict[tuple[Type, int], int] = {}
+        self._variables: dict[Variable, int] = {}
+        self._built_ins: dict[tuple[str, Type], int] = {}
+        self._strings: dict[str, int] = {}
+        # Ids that are not constants in SPIR-V's sense, so that a composite of them is a specialisation constant.
+        self._specialised: set[int] = set()
+
+    def name(self, result: int, name: str) -> None:
+        if not self.options.strip and name:
+            self.output.name(result, printable(name[:_MAX_NAME_LENGTH]))
+
+    def name_local(self, result: int, spelling: str) -> None:
+        """`spelling` is as in the IR, where a bare number is no name."""
+        if spelling and not spelling[1].isdigit():
+            self.name(result, spelling[1:].strip('"'))
+
+    def decorate(self, result: int, decorations: tuple[Decoration, ...]) -> None:
+        for decoration in decorations:
+            if decoration[0] != "DescriptorSet" or self.target.descriptor_sets:
+                self.output.decorate(result, *decoration)
+
+    def string(self, text: str) -> int:
+        found = self._strings.get(text)
+        if found is None:
+            found = self._strings[text] = self.output.emit("OpString", printable(text))
+        return found
+
+    # Constants
+
+    def constant(self, value: Value) -> int:
+        found = self.constants.get(value)
+        if found is None:
+            found = self.constants[value] = self._new_constant(value)
+        return found
+
+    def _new_constant(self, value: Value) -> int:
+        output, type = self.output, self.types.id(value.type)
+        if isinstance(value, Scalar):
+            found = self._scalars.get((value.type, value.bits))
+            if found is None:
+                found = self._scalars[value.type, value.bits] = output.constant_bits(type, value.bits)
+            return found
+        if isinstance(value, Aggregate):
+            elements = [self.constant(element) for element in value.elements]
+            if self._specialised.isdisjoint(elements):
+                return output.intern("OpConstantComposite", type, *elements, decorations=value.decorations)
+            result = output.intern("OpSpecConstantComposite", type, *elements, decorations=value.decorations)
+        elif isinstance(value, SpecConstant):
+            result = output.constant_bits(type, value.default.bits, value.spec_id)
+        elif isinstance(value, Address):
+            result = self._address(value)
+        else:
+            assert isinstance(value, (Null, Undef)), f"{value} is no constant"
+            has_null = isinstance(value, Null) and value.type.name not in ("spirv.Image", "spirv.Sampler")
+            return output.intern("OpConstantNull" if has_null else "OpUndef", type)
+        self._specialised.add(result)
+        return result
+
+    def _address(self, address: Address) -> int:
+        def operation(op: str, type: Type, *operands: int) -> int:
+            return self.output.intern("OpSpecConstantOp", self.types.id(type), op, *operands)
+
+        base, wanted = address.base, address.type
+        if isinstance(base, Function):
+            return self.function_address(base, wanted)
+        layout = self.module.layout
+        offset = Scalar(layout.size_type, address.offset % (1 << layout.pointer_bits))
+        if not isinstance(base, Variable):
+            return operation("OpConvertUToPtr", wanted, self.constant(offset))
+        result, byte_pointer = self.variable(base), types.pointer(base.type.space)
+        if self.types.id(base.type) != self.types.id(byte_pointer):
+            result = operation("OpBitcast", byte_pointer, result)
+        if address.offset:
+            result = operation("OpPtrAccessChain", byte_pointer, result, self.constant(offset))
+        if not wanted.is_pointer:
+            return operation("OpConvertPtrToU", wanted, result)
+        if wanted.space == base.type.space:
+            return result
+        if wanted.space != types.GENERIC or base.type.space == types.CONSTANT:
+            raise Unsupported("an initialiser casts between address spaces that do not overlap", "remove the cast")
+        return operation("OpPtrCastToGeneric", wanted, result)
+
+    def function_address(self, function: Function, type: Type) -> int:
+        """A block literal holds its function's address, but clang always calls that function by name."""
+        if "block_invoke" not in function.name:
+            raise Unsupported(f"the address of the function '{function.name}' is taken", "call it by its name")
+        return self.constant(Null(type))
+
+    # Variables
+
+    def variable(self, variable: Variable) -> int:
+        found = self._variables.get(variable)
+        if found is not None:
+            return found
+        result = self._variables[variable] = self.output.variable(self.types.id(variable.type))
+        self.name(result, variable.name)
+        self.decorate(result, variable.decorations)
+        initializer = variable.initializer
+        if initializer is not None and (variable.type.space != types.LOCAL or not isinstance(initializer, Undef)):
+            self.pending_initializers.append(variable)
+        if not self.target.shader:
+            if variable.is_constant:
+                self.output.decorate(result, "Constant")
+            if variable.align > self.module.layout.align(variable.content):
+                self.output.decorate(result, "Alignment", variable.align)
+            if variable.type.space != types.LOCAL:
+                self._link(result, variable, initializer is not None)
+        return result
+
+    def initialize(self, variable: Variable) -> None:
+        initializer = variable.initializer
+        assert initializer is not None
+        if isinstance(initializer, Undef):
+            # An initialiser must be a constant, and OpUndef is none.
+            initializer = Null(initializer.type)
+        self.output.initialize(self._variables[variable], self.constant(initializer))
+
+    def built_in(self, name: str, type: Type) -> int:
+        found = self._built_ins.get((name, type))
+        if found is None:
+            found = self._built_ins[name, type] = self.output.variable(self.types.id(types.pointer(types.INPUT, type)))
+            self.output.decorate(found, "BuiltIn", name)
+            if not self.target.shader:
+                self.output.decorate(found, "Constant")
+            elif type.scalar.is_int and type is not types.BOOL and self._has_fragment_stage():
+                self.output.decorate(found, "Flat")
+        return found
+
+    def _has_fragment_stage(self) -> bool:
+        return any(function.execution_model == "Fragment" for function in self.module.entry_points())
+
+    def _link(self, result: int, symbol: Symbol, defined: bool) -> None:
+        if any(decoration[0] in ("LinkageAttributes", 41) for decoration in symbol.decorations):
+            return
+        if not defined and symbol.linkage != "internal":
+            kind = "Import"
+        elif symbol.linkage == "linkonce" and self.target.allows("SPV_KHR_linkonce_odr"):
+            kind = "LinkOnceODR"
+        elif is_export(symbol, self.options):
+            kind = "Export"
+        else:
+            return
+        self.output.decorate(result, "LinkageAttributes", utf8_name(symbol), kind)
+
+    # Functions
+
+    def function(self, function: Function) -> spirv.Function:
+        found = self.functions.get(function)
+        if found is not None:
+            return found
+        if not function.blocks and (self.target.shader or function.variadic):
+            remedy = "avoid variadic functions" if function.variadic else "first join its IR to this with llvm-link"
+            raise Unsupported(f"the function '{function.name}' is called but not defined", remedy)
+        if len(function.arguments) > _MAX_PARAMETERS:
+            message = f"there are more than SPIR-V's {_MAX_PARAMETERS} parameters"
+            raise Unsupported(message, "pass a struct", None, function)
+        attributes = function.attributes
+        control = "DontInline" if "noinline" in attributes else "Inline" if "alwaysinline" in attributes else "None"
+        parameters = [self.types.id(argument.type) for argument in function.arguments]
+        found = self.functions[function] = self.output.function(self.types.id(function.result), parameters, control)
+        self.name(found.id, function.name)
+        self.decorate(found.id, function.decorations)
+        names = function.metadata.get("kernel_arg_name")
+        for index, argument in enumerate(function.arguments):
+            argument.id = found.parameters[index]
+            self.name_local(argument.id, f"%{names[index]}" if index < len(names) and names[index] else argument.name)
+            self.decorate(argument.id, argument.decorations)
+        if not self.target.shader:
+            self._describe_interface(function, found.id)
+        if function.blocks:
+            self.pending_bodies.append(function)
+        return found
+
+    def _describe_interface(self, function: Function, result: int) -> None:
+        if not function.execution_model:
+            self._link(result, function, bool(function.blocks))
+        self._parameter_attributes(result, function.result, function.result_attributes & {"zeroext", "signext"})
+        qualifiers = function.metadata.get("kernel_arg_type_qual") if function.execution_model else ()
+        for index, argument in enumerate(function.arguments):
+            self._describe_parameter(argument, index < len(qualifiers) and "volatile" in str(qualifiers[index]))
+
+    def _describe_parameter(self, argument: Argument, volatile: bool) -> None:
+        self._parameter_attributes(argument.id, argument.type, argument.attributes)
+        if argument.type.is_pointer:
+            if argument.align and (argument.pointee is not types.VOID or argument.type.space == types.LOCAL):
+                self.output.decorate(argument.id, "Alignment", argument.align)
+            if volatile:
+                self.output.decorate(argument.id, "Volatile")
+
+    def _parameter_attributes(self, result: int, type: Type, attributes: frozenset[str]) -> None:
+        if len(attributes) > ("noundef" in attributes) and (type.is_pointer or type.is_int):
+            for word, attribute in _PARAMETER_ATTRIBUTES.items():
+                if word in attributes and type.is_int == word.endswith("ext"):
+                    self.output.decorate(result, "FuncParamAttr", attribute)
+
+
+def is_export(symbol: Symbol, options: Options) -> bool:
+    """Without SPV_KHR_linkonce_odr, each module keeps its own copy of a `linkonce` function or constant."""
+    if options.entries:
+        return False
+    shared_state = symbol.linkage == "linkonce" and isinstance(symbol, Variable) and not symbol.is_constant
+    return symbol.linkage == "external" or shared_state

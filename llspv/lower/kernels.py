@@ -1,0 +1,46 @@
+"""What is known about a kernel's arguments."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ..ir import types
+from ..ir.values import Argument, Function, Module
+from ..layout import ArgumentLayout, KernelLayout
+
+_HANDLE_KINDS: Final = {"spirv.Sampler": "sampler", "spirv.Pipe": "pipe", "spirv.Queue": "queue"}
+_READ_ONLY: Final = 0
+_LOCAL_SIZE: Final = ("LocalSize", 17)
+
+
+def describe_kernels(module: Module) -> list[KernelLayout]:
+    return [_describe(function) for function in module.entry_points() if function.execution_model == "Kernel"]
+
+
+def _describe(kernel: Function) -> KernelLayout:
+    names = kernel.metadata.get("kernel_arg_name")
+    arguments: list[ArgumentLayout] = []
+    for ordinal, argument in enumerate(kernel.arguments):
+        name = str(names[ordinal]) if ordinal < len(names) else argument.name[1:].strip('"')
+        name = f"arg{ordinal}" if not name or name.isdigit() else name
+        arguments.append({"ordinal": ordinal, "name": name, "kind": _kind(argument)})
+    sizes = [[int(size) for size in mode[1:]] for mode in kernel.execution_modes if mode[0] in _LOCAL_SIZE]
+    return {"name": kernel.name, "required_workgroup_size": sizes[0] if sizes else None, "args": arguments}
+
+
+def _kind(argument: Argument) -> str:
+    type = argument.type
+    if type.name == "spirv.Image":
+        return "sampled_image" if type.numbers[-1] == _READ_ONLY else "storage_image"
+    if type.is_pointer and "byval" not in argument.attributes:
+        return "local" if type.space == types.LOCAL else "buffer"
+    return _HANDLE_KINDS.get(type.name, "value")
+
+
+def argument_strings(kernel: Function) -> list[str]:
+    """The OpStrings in which some OpenCL runtimes look for the source's argument types."""
+    strings: list[str] = []
+    for key in ("kernel_arg_type", "kernel_arg_type_qual"):
+        if node := kernel.metadata.get(key):
+            strings.append(f"{key}.{kernel.name}." + "".join([f"{text}," for text in node]))
+    return strings

@@ -1,0 +1,144 @@
+"""Lowers a module: its entry points and exports, then whatever they reach."""
+
+from __future__ import annotations
+
+from .. import spirv
+from ..diagnostics import Unsupported
+from ..ir.cfg import callees
+from ..ir.types import VOID
+from ..ir.values import Function, Module
+from ..options import Options
+from ..target import Target
+from .body import BodyWriter
+from .decls import Decls, is_export, utf8_name
+from .errors import explain
+from .kernels import argument_strings
+from .pointees import assign_pointees
+from .tables import split_long_tables
+
+
+def lower_module(module: Module, target: Target, options: Options) -> tuple[spirv.Module, bytes]:
+    output = spirv.Module(target.min_version, target.max_version, target.allows)
+    try:
+        _ModuleWriter(Decls(module, output, target, options)).write()
+        return output, output.to_bytes()
+    except spirv.BuildError as error:
+        raise explain(error, target) from None
+
+
+class _ModuleWriter:
+    def __init__(self, decls: Decls) -> None:
+        self.decls = decls
+        self.module = decls.module
+        self.output = decls.output
+        self.target = decls.target
+        self.options = decls.options
+        # Functions in which contraction could change a result.
+        self.strict: set[Function] = set()
+
+    def write(self) -> None:
+        module, output, decls = self.module, self.output, self.decls
+        if self.target.shader:
+            output.memory_model("PhysicalStorageBuffer64" if self.target.buffer_addresses else "Logical", "GLSL450")
+        else:
+            output.memory_model(f"Physical{module.layout.pointer_bits}", "OpenCL")
+            split_long_tables(module)
+            assign_pointees(module)
+        for capability in sorted(module.capabilities):
+            output.require_capability(capability)
+        for value in module.pinned:
+            decls.constant(value)
+        entry_points = module.entry_points()
+        if self.target.shader and not entry_points:
+            raise Unsupported(
+                f"a {self.target.name} module needs an entry point", "join it with its kernels: llvm-link"
+            )
+        for function in entry_points:
+            self.entry_point(function)
+        if not self.target.shader:
+            self.exports()
+        self.pending()
+        if not self.target.shader:
+            self.contraction(entry_points)
+            self.hints(entry_points)
+        self.debug_information(entry_points)
+
+    def entry_point(self, function: Function) -> None:
+        try:
+            if function.result is not VOID:
+                raise Unsupported("an entry point returns a value", "write the result through a pointer")
+            result = self.decls.function(function).id
+            self.output.entry_point(function.execution_model, result, utf8_name(function))
+            for mode in dict.fromkeys(function.execution_modes):
+                # SPIR-V 1.0 lacks these two; the host then runs the kernel, as clang's manual describes.
+                if mode[0] not in ("Initializer", "Finalizer") or self.target.max_version > (1, 0):
+                    self.output.execution_mode(result, *mode)
+        except spirv.BuildError as error:
+            raise explain(error, self.target, None, function) from None
+        except Unsupported as error:
+            error.locate(None, function)
+            raise
+
+    def exports(self) -> None:
+        for function in self.module.definitions():
+            if is_export(function, self.options):
+                self.decls.function(function)
+        for variable in self.module.variables.values():
+            if variable.initializer is not None and is_export(variable, self.options):
+                self.decls.variable(variable)
+
+    def pending(self) -> None:
+        decls = self.decls
+        while decls.pending_bodies:
+            bodies, decls.pending_bodies = decls.pending_bodies, []
+            for function in bodies:
+                writer = BodyWriter(decls, function)
+                writer.write()
+                if writer.has_strict_sum:
+                    self.strict.add(function)
+        while decls.pending_initializers:
+            variable = decls.pending_initializers.pop()
+            try:
+                decls.initialize(variable)
+            except Unsupported as error:
+                error.locate(variable, None)
+                raise
+
+    def contraction(self, kernels: list[Function]) -> None:
+        """ContractionOff holds for a whole kernel, so it spreads to callers, also from imports, which are unknown."""
+        callers: dict[Function, list[Function]] = {}
+        for function in self.decls.functions:
+            for callee in callees(function):
+                callers.setdefault(callee, []).append(function)
+        work = [function for function in self.decls.functions if function in self.strict or not function.blocks]
+        while work:
+            self.strict.add(work[-1])
+            work += callers.pop(work.pop(), [])
+        mode = self.options.fp_contract
+        for kernel in kernels:
+            stated = any(listed[0] in ("ContractionOff", 31) for listed in kernel.execution_modes)
+            if not stated and (mode == "off" or (mode == "on" and kernel in self.strict)):
+                self.output.execution_mode(self.decls.function(kernel).id, "ContractionOff")
+
+    def hints(self, kernels: list[Function]) -> None:
+        hints = self.decls.wrap_hints
+        if hints and (self.target.allows("SPV_KHR_no_integer_wrap_decoration") or self.output.version >= (1, 4)):
+            for result, decoration in hints:
+                self.output.decorate(result, decoration)
+        for kernel in kernels if self.options.kernel_arg_strings else []:
+            for text in argument_strings(kernel):
+                self.decls.string(text)
+
+    def debug_information(self, entry_points: list[Function]) -> None:
+        for type, name in self.module.type_names.items():
+            if type in self.decls.types.ids:
+                self.decls.name(self.decls.types.ids[type], name)
+        files = [function.location.file for function in entry_points if function.location is not None]
+        file = [self.decls.string(files[0] if files else self.module.source_file)] if self.options.debug else []
+        # OpenCL runtimes choose the language version for their built-in library by this.
+        versions = [node for node in self.module.metadata.get("opencl.ocl.version") if isinstance(node, tuple)]
+        numbers = [number for number in (versions[0] if versions else ()) if isinstance(number, int)]
+        if len(numbers) == 2 and (file or not self.target.shader):
+            self.output.emit("OpSource", "OpenCL_C", numbers[0] * 100_000 + numbers[1] * 1000, *file)
+        elif file:
+            self.output.emit("OpSource", "Unknown", 0, *file)

@@ -1,0 +1,124 @@
+"""The whole flow, from LLVM's printed module to SPIR-V."""
+
+from __future__ import annotations
+
+import re
+
+from .builtins import resolve_builtins
+from .diagnostics import Diagnostic, TranslationError, Unsupported
+from .frontend.outline import Outline
+from .frontend.reader import Reader
+from .frontend.triples import default_environment
+from .ir.printer import Printer, print_module
+from .ir.values import Function, Instruction, Location, Module, Symbol
+from .layout import FORMAT, Layout
+from .legalize import expand_intrinsics, legalize_types
+from .lower.kernels import describe_kernels
+from .lower.module import lower_module
+from .options import Options
+from .structurize import structurize
+from .target import Target
+
+
+def translate_printed(text: str, name: str, options: Options) -> tuple[bytes, Layout]:
+    outline = Outline(text)
+    target = options.target(default_environment(outline.header.get("target triple", "")))
+    try:
+        return _translate(outline, target, options, options.debug)
+    except Unsupported as error:
+        failure = error
+    if not options.debug and "llvm.dbg.cu" in outline.named_nodes:
+        # Reading source lines costs time, so only a failure pays for them: it is run into again, with them.
+        try:
+            _translate(outline, target, options._replace(dump_after=None, on_cfg=None), True)
+        except Unsupported as error:
+            failure = error
+    raise TranslationError(_diagnostic(failure, name))
+
+
+def _translate(outline: Outline, target: Target, options: Options, with_locations: bool) -> tuple[bytes, Layout]:
+    module = Reader(outline, with_locations).read(options.entries, exports=not target.shader)
+    _dump("read", module, options)
+
+    resolve_builtins(module, target)
+    expand_intrinsics(module, target, options.import_intrinsics)
+    layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
+    _dump("builtins", module, options)
+
+    if target.shader:
+        from .maths import expand_maths
+        from .shader.hlsl import adapt_hlsl
+        from .shader.kernel import expand_kernel_operations
+
+        adapt_hlsl(module, target, layout)
+        expand_kernel_operations(module, target, layout)
+        expand_maths(module, target)
+    _dump("expand", module, options)
+
+    legalize_types(module, target)
+    _dump("legalize", module, options)
+
+    if target.shader:
+        from .shader.memory import lower_memory
+
+        lower_memory(module, target, layout)
+    _dump("pointers", module, options)
+
+    if options.structurize:
+        for function in module.definitions():
+            _draw(function, "before", options)
+            structurize(function)
+            _draw(function, "after", options)
+    _dump("structurize", module, options)
+
+    output, binary = lower_module(module, target, options)
+    if target.shader:
+        from .shader.features import list_requirements
+
+        list_requirements(layout, target, set(output.capabilities), set(output.extensions), output.version)
+    _release(module)
+    return binary, layout
+
+
+def _dump(stage: str, module: Module, options: Options) -> None:
+    if options.dump_after == stage:
+        options.on_dump(print_module(module))
+
+
+def _draw(function: Function, moment: str, options: Options) -> None:
+    if options.on_cfg is not None:
+        import zlib
+
+        from .structurize.draw import draw_cfg
+
+        stem = re.sub(r"[^\w.-]|^[.-]", "_", function.name, flags=re.ASCII)[:100]
+        if stem != function.name:
+            stem += f"-{zlib.crc32(function.name.encode(errors='surrogateescape')):08x}"
+        options.on_cfg(f"{stem}.{moment}.dot", draw_cfg(function))
+
+
+def _release(module: Module) -> None:
+    """Break the cycles between blocks, so that reference counts free the IR and the collector need not trace it."""
+    for function in module.functions.values():
+        for block in function.blocks:
+            block.instructions.clear()
+
+
+def _diagnostic(error: Unsupported, name: str) -> Diagnostic:
+    at, function = error.at, error.function
+    location: Location | None = at.location if isinstance(at, (Instruction, Symbol)) else None
+    context = ""
+    notes = [error.remedy]
+    if isinstance(function, Function):
+        own_name = function.name.removeprefix("llspv.body.").removeprefix("__clang_ocl_kern_imp_")
+        kind = "kernel" if function.execution_model or own_name != function.name else "function"
+        context = f"in {kind} '{own_name}': "
+        location = location or function.location
+    elif isinstance(at, Symbol):
+        context = f"in '{at.name}': "
+    if isinstance(at, Instruction) and at.location is None:
+        notes.insert(0, f"at: {Printer().instruction(at)[:300]}")
+    message = (context + error.message).encode(errors="backslashreplace").decode()
+    if location is None:
+        return Diagnostic(message, name, notes=tuple(notes))
+    return Diagnostic(message, location.file, location.line, location.column, tuple(notes))
