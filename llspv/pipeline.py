@@ -16,7 +16,6 @@ from .legalize import expand_intrinsics, legalize_types
 from .lower.kernels import describe_kernels
 from .lower.module import lower_module
 from .options import Options
-from .structurize import structurize
 from .target import Target
 
 
@@ -45,12 +44,16 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
     layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
     _dump("builtins", module, options)
 
-    if target.shader:
-        from .maths import expand_maths
+    if any(function.execution_model != "Kernel" for function in module.entry_points()):
+        if not target.shader:
+            raise Unsupported(f"{target.name} has no graphics or HLSL stages", "pass --target-env vulkan1.3")
         from .shader.hlsl import adapt_hlsl
-        from .shader.kernel import expand_kernel_operations
 
         adapt_hlsl(module, target, layout)
+    if target.shader:
+        from .maths import expand_maths
+        from .shader.kernel import expand_kernel_operations
+
         expand_kernel_operations(module, target, layout)
         expand_maths(module, target)
     _dump("expand", module, options)
@@ -65,6 +68,8 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
     _dump("pointers", module, options)
 
     if options.structurize:
+        from .structurize import structurize
+
         for function in module.definitions():
             _draw(function, "before", options)
             structurize(function)
