@@ -168,8 +168,8 @@ class Function(Symbol):
     """A definition, or with no blocks a declaration."""
 
     __slots__ = (
-        "arguments", "attributes", "blocks", "execution_model", "execution_modes", "module", "ops", "result",
-        "result_attributes", "traits", "variadic",
+        "arguments", "attributes", "blocks", "convergence", "execution_model", "execution_modes", "module", "ops",
+        "result", "result_attributes", "traits", "variadic",
     )  # fmt: skip
 
     def __init__(self, module: Module, name: str, result: Type, arguments: list[Argument]) -> None:
@@ -188,6 +188,8 @@ class Function(Symbol):
         # At least the operations and type traits that the body holds.
         self.ops: set[str] = set()
         self.traits = 0
+        # Cached by the structuriser: whether the body, or a callee, holds convergent operations; -1 until known.
+        self.convergence = -1
 
     def note(self, instruction: Instruction) -> None:
         """Keep `ops` and `traits` true for an instruction that joins the body."""
@@ -231,8 +233,9 @@ class Module:
         self.type_names: dict[Type, str] = {}
         # Constants to emit although no instruction uses them, such as the WorkgroupSize built-in.
         self.pinned: list[Value] = []
-        # Capabilities that the grammar cannot derive from an instruction, such as Int64Atomics.
+        # What the grammar cannot derive from an instruction.
         self.capabilities: set[str] = set()
+        self.extensions: set[str] = set()
 
     def definitions(self) -> list[Function]:
         return [function for function in self.functions.values() if function.blocks]

@@ -7,7 +7,7 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir import types, values
-from ..ir.constants import Literal, Scalar
+from ..ir.constants import Aggregate, Literal, Scalar
 from ..ir.types import BOOL, VOID
 from ..ir.values import Block, Function, Instruction, Location, Value, Variable
 from ..spirv import BuildError, grammar
@@ -93,7 +93,11 @@ class BodyWriter:
             return result
         if isinstance(value, Function):
             return self.decls.function_address(value, value.type)
-        return self.decls.constant(value)
+        result = self.decls.constant(value)
+        if isinstance(value, Aggregate):
+            # An initialiser may hold addresses, and is a decl then.
+            self.decl.depends_on(result)
+        return result
 
     def label(self, block: Block) -> int:
         if not block.id:
@@ -131,10 +135,8 @@ class BodyWriter:
         op, flags = instruction.op, instruction.flags
         self.with_operands(opcodes.LOGICAL.get(op, opcode) if instruction.type.scalar is BOOL else opcode, instruction)
         if not instruction.type.scalar.is_float:
-            if flags & (values.NSW | values.NUW) and not self.shader and op in _WRAPPING:
-                self.decls.wrap_hints.append(
-                    (instruction.id, "NoSignedWrap" if flags & values.NSW else "NoUnsignedWrap")
-                )
+            if flags & (values.NSW | values.NUW) and self.decls.marks_wrapping and op in _WRAPPING:
+                self.output.decorate(instruction.id, "NoSignedWrap" if flags & values.NSW else "NoUnsignedWrap")
         elif op in _FLOAT_ARITHMETIC:
             if not flags & values.CONTRACT:
                 self.has_strict_sum = self.has_strict_sum or op == "fadd" or op == "fsub"

@@ -51,8 +51,8 @@ class Decls:
         self.pending_bodies: list[Function] = []
         self.pending_initializers: list[Variable] = []
         self.constants: dict[Value, int] = {}
-        # Results that may not wrap, with the decoration that says so; emitted only if that costs no version.
-        self.wrap_hints: list[tuple[int, str]] = []
+        # Overflow is only poison in LLVM but undefined behaviour under these decorations, so they are opt-in.
+        self.marks_wrapping = not target.shader and target.allows("SPV_KHR_no_integer_wrap_decoration")
         self._scalars: dict[tuple[Type, int], int] = {}
         self._variables: dict[Variable, int] = {}
         self._built_ins: dict[tuple[str, Type], int] = {}

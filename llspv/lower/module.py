@@ -46,6 +46,8 @@ class _ModuleWriter:
             assign_pointees(module)
         for capability in sorted(module.capabilities):
             output.require_capability(capability)
+        for extension in sorted(module.extensions):
+            output.require_extension(extension)
         for value in module.pinned:
             decls.constant(value)
         entry_points = module.entry_points()
@@ -60,7 +62,9 @@ class _ModuleWriter:
         self.pending()
         if not self.target.shader:
             self.contraction(entry_points)
-            self.hints(entry_points)
+            for kernel in entry_points if self.options.kernel_arg_strings else []:
+                for text in argument_strings(kernel):
+                    decls.string(text)
         self.debug_information(entry_points)
 
     def entry_point(self, function: Function) -> None:
@@ -119,15 +123,6 @@ class _ModuleWriter:
             stated = any(listed[0] in ("ContractionOff", 31) for listed in kernel.execution_modes)
             if not stated and (mode == "off" or (mode == "on" and kernel in self.strict)):
                 self.output.execution_mode(self.decls.function(kernel).id, "ContractionOff")
-
-    def hints(self, kernels: list[Function]) -> None:
-        hints = self.decls.wrap_hints
-        if hints and (self.target.allows("SPV_KHR_no_integer_wrap_decoration") or self.output.version >= (1, 4)):
-            for result, decoration in hints:
-                self.output.decorate(result, decoration)
-        for kernel in kernels if self.options.kernel_arg_strings else []:
-            for text in argument_strings(kernel):
-                self.decls.string(text)
 
     def debug_information(self, entry_points: list[Function]) -> None:
         for type, name in self.module.type_names.items():
