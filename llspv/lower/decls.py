@@ -7,10 +7,11 @@ from typing import Final
 from .. import spirv
 from ..diagnostics import Unsupported
 from ..ir import types
-from ..ir.constants import Address, Aggregate, Null, Scalar, SpecConstant, Undef
+from ..ir.constants import Address, Aggregate, Null, Scalar, SpecConstant, Undef, i32
 from ..ir.types import Decoration, Type
 from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
 from ..options import Options
+from ..spirv import grammar
 from ..target import Target
 from .types import TypeTable
 
@@ -72,7 +73,16 @@ class Decls:
     def decorate(self, result: int, decorations: tuple[Decoration, ...]) -> None:
         for decoration in decorations:
             if decoration[0] != "DescriptorSet" or self.target.descriptor_sets:
-                self.output.decorate(result, *decoration)
+                self.output.decorate(result, *self.with_ids("Decoration", decoration))
+
+    def with_ids(self, kind: str, enumerant: Decoration) -> list[int | str]:
+        """The IR gives a decoration's or mode's operands as numbers, even where SPIR-V wants a constant's id."""
+        kinds = grammar.enumerant(kind, enumerant[0]).operands
+        operands = list(enumerant)
+        for index, operand in enumerate(enumerant[1 : len(kinds) + 1]):
+            if grammar.is_id(kinds[index]) and isinstance(operand, int):
+                operands[index + 1] = self.constant(i32(operand))
+        return operands
 
     def string(self, text: str) -> int:
         found = self._strings.get(text)
