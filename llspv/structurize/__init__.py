@@ -1,0 +1,39 @@
+"""Turns any control-flow graph into selections and loops. `docs/control-flow.md` describes how."""
+
+from __future__ import annotations
+
+from ..diagnostics import Unsupported
+from ..ir.cfg import order_blocks
+from ..ir.values import Function
+from .blocks import Writer, read_graph, split_returns
+from .graph import Flow
+from .normalize import normalize
+from .placement import Placement
+from .repair import Repair
+from .shape import Shape
+
+
+def structurize(function: Function) -> None:
+    """Order the blocks, and set `merge` and `continue_target`, as SPIR-V's rules for shaders require."""
+    if len(function.blocks) < 2:
+        return
+    order_blocks(function)
+    if split_returns(function):
+        order_blocks(function)
+    nodes = {block: node for node, block in enumerate(function.blocks)}
+    graph = read_graph(function, nodes)
+    try:
+        flow, tree = normalize(graph)
+        Placement(graph, Shape(graph, flow, tree)).run()
+    except Unsupported as error:
+        error.locate(None, function)
+        raise
+    flow = Flow(graph)
+    writer = Writer(function, graph, flow.rank)
+    writer.write()
+    repair = Repair(function, graph, flow, writer.blocks)
+    repair.values(nodes)
+    repair.steering(writer.labels, writer.label_reads, [])
+    repair.entries(writer.entry_reads)
+    repair.phis(nodes)
+    repair.finish()

@@ -1,0 +1,83 @@
+"""The dominator tree of a graph's forward edges, which is that of the whole graph if it is reducible."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from .graph import Flow, Graph
+
+# networkx walks the tree one step at a time, which is quadratic on ladders. Larger graphs use `_common` instead.
+NETWORKX_NODES: Final = 1000
+
+
+class DominatorTree:
+    """Each node also points to one far ancestor, at skew-binary distances, so that searches take logarithmic time."""
+
+    def __init__(self, graph: Graph, flow: Flow) -> None:
+        count = len(flow.rank)
+        self.rank = flow.rank
+        self.parent = [0] * count
+        self._depth = [0] * count
+        self._far = [0] * count
+        known = _join_dominators(graph, flow) if count <= NETWORKX_NODES else {}
+        for node in flow.order:
+            sources = flow.predecessors[node]
+            if node in known:
+                self._attach(node, known[node])
+            elif sources:
+                parent = sources[0]
+                for source in sources:
+                    parent = self._common(parent, source)
+                self._attach(node, parent)
+
+    def _attach(self, node: int, parent: int) -> None:
+        depth, far = self._depth, self._far[parent]
+        self.parent[node] = parent
+        depth[node] = depth[parent] + 1
+        self._far[node] = self._far[far] if depth[parent] - depth[far] == depth[far] - depth[self._far[far]] else parent
+
+    def _common(self, first: int, second: int) -> int:
+        depth, far, parent = self._depth, self._far, self.parent
+        while first != second:
+            if depth[first] < depth[second]:
+                first, second = second, first
+            if depth[first] > depth[second]:
+                first = far[first] if depth[far[first]] >= depth[second] else parent[first]
+            elif far[first] != far[second]:
+                first, second = far[first], far[second]
+            else:
+                first, second = parent[first], parent[second]
+        return first
+
+    def climb(self, node: int, limit: int) -> int:
+        """The earliest of `node` and its dominators whose rank is above `limit`."""
+        while self.rank[self.parent[node]] > limit:
+            node = self._far[node] if self.rank[self._far[node]] > limit else self.parent[node]
+        return node
+
+    def dominates(self, first: int, second: int) -> bool:
+        if self.rank[first] >= self.rank[second]:
+            return first == second
+        return self.parent[self.climb(second, self.rank[first])] == first
+
+
+def _join_dominators(graph: Graph, flow: Flow) -> dict[int, int]:
+    """The immediate dominators of at least the nodes that have several predecessors."""
+    if all(len(sources) < 2 for sources in flow.predecessors):
+        return {}
+    import networkx
+
+    # A node with one way in and at most one way out is no join's immediate dominator, so networkx need not see it.
+    stand_in = list(range(len(flow.rank)))
+    edges: list[tuple[int, int]] = []
+    for node in flow.order:
+        sources = flow.predecessors[node]
+        if len(sources) == 1 and len(graph.successors[node]) < 2:
+            stand_in[node] = stand_in[sources[0]]
+        else:
+            # Latest source first: the search for their common dominator then passes each node once.
+            edges += [(stand_in[source], node) for source in reversed(sources)]
+    reduced: networkx.DiGraph[int] = networkx.DiGraph()
+    reduced.add_edges_from(edges)
+    found: dict[int, int] = networkx.immediate_dominators(reduced, 0)
+    return {node: parent for node, parent in found.items() if len(flow.predecessors[node]) > 1}
