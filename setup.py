@@ -1,0 +1,61 @@
+"""Compiles the translator with mypyc where a C compiler works. Elsewhere, or with LLSPV_PURE=1, it stays Python."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from setuptools import setup
+from setuptools.command.build_ext import build_ext
+
+COMPILED_PACKAGES = ("builtins", "frontend", "ir", "legalize", "lower", "shader", "spirv", "structurize")
+# A script that a child process runs, and data with nothing to speed up.
+INTERPRETED = {"llspv/frontend/llvm_step.py", "llspv/frontend/llvm_process.py", "llspv/spirv/tables.py"}
+
+
+def can_compile():
+    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc").split()
+    probe = [*compiler, "-I", sysconfig.get_path("include"), "-fsyntax-only", "-x", "c", "-"]
+    try:
+        return subprocess.run(probe, input=b"#include <Python.h>\n", capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+class ParallelBuild(build_ext):
+    """setuptools compiles one extension's files one after another, and nearly all of ours are in one."""
+
+    def build_extensions(self):
+        from concurrent.futures import ThreadPoolExecutor
+
+        compile_files = self.compiler.compile
+
+        def compile_each(sources, **settings):
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                return [found[0] for found in pool.map(lambda source: compile_files([source], **settings), sources)]
+
+        self.compiler.compile = compile_each
+        super().build_extensions()
+
+
+def extensions():
+    # An editable install must follow edits, which compiled modules would hide.
+    wanted = os.environ.get("LLSPV_PURE") != "1" and {"bdist_wheel", "build_ext"} & set(sys.argv)
+    if not wanted or not can_compile():
+        return []
+    from mypyc.build import mypycify
+
+    files = {path.as_posix() for name in COMPILED_PACKAGES for path in Path("llspv", name).rglob("*.py")}
+    sources = sorted(files - INTERPRETED)
+    flags = ["--ignore-missing-imports", "--follow-imports=silent", "--allow-any-generics"]
+    level = os.environ.get("LLSPV_OPT_LEVEL", "2")
+    found = mypycify([*flags, *sources], opt_level=level, debug_level="0", multi_file=True, group_name="llspv.compiled")
+    for extension in found:
+        extension.include_dirs.append("build/llspv")
+        # Another compiler's warnings about generated code must not fail an install.
+        extension.extra_compile_args = [flag for flag in extension.extra_compile_args if flag != "-Werror"]
+    return found
+
+
+setup(ext_modules=extensions(), cmdclass={"build_ext": ParallelBuild})
