@@ -6,10 +6,10 @@ from typing import Final
 
 from ..ir.builder import Builder, Rule
 from ..ir.constants import constant
-from ..ir.types import BOOL, HAS_BOOL, I32, INPUT, Type, integer
+from ..ir.types import BOOL, HAS_BOOL, I32, INPUT
 from ..ir.values import Instruction, Value
-from .access import load_members, load_piece, store_members, store_piece
-from .bitcasts import reinterpret
+from .access import load_members, store_members
+from .bitcasts import load_bits, reinterpret, store_bits
 
 # The only divisor is 1, and the only shift 0.
 _ARITHMETIC: Final = {
@@ -75,27 +75,18 @@ def _bitcast(b: Builder, instruction: Instruction) -> Value | None:
     return reinterpret(b, value, instruction.type)
 
 
-def _stored_type(b: Builder, type: Type) -> Type:
-    """A vector of i1 takes one bit a lane."""
-    return integer(8 * b.layout.store_size(type))
-
-
 def _load(b: Builder, load: Instruction) -> Value | None:
     # Only a shader's built-in inputs, such as FrontFacing, are booleans in memory.
     if not load.type.traits & HAS_BOOL or load.operands[0].type.space == INPUT:
         return None
-    if load.type.scalar is not BOOL:
-        return load_members(b, load)
-    return reinterpret(b, load_piece(b, load, _stored_type(b, load.type), 0), load.type)
+    return load_bits(b, load) if load.type.scalar is BOOL else load_members(b, load)
 
 
 def _store(b: Builder, store: Instruction) -> Value | None:
     value = store.operands[0]
     if not value.type.traits & HAS_BOOL:
         return None
-    if value.type.scalar is not BOOL:
-        return store_members(b, store)
-    return store_piece(b, store, reinterpret(b, value, _stored_type(b, value.type)), 0)
+    return store_bits(b, store) if value.type.scalar is BOOL else store_members(b, store)
 
 
 CONVERSIONS: Final = frozenset(_TRUE)

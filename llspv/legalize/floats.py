@@ -16,12 +16,13 @@ from .arithmetic import clamp
 FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52}
 EXPONENT_BIAS: Final = {16: 15, 32: 127, 64: 1023}
 
+# Named as in OpenCL.std. Each has a constrained form too.
 _SAME_NAME: Final = (
-    "acos", "asin", "atan", "atan2", "ceil", "copysign", "cos", "cosh", "exp", "exp10", "exp2", "fabs", "floor", "fma",
-    "log", "log10", "log2", "pow", "rint", "round", "sin", "sinh", "sqrt", "tan", "tanh", "trunc",
+    "acos", "asin", "atan", "atan2", "ceil", "cos", "cosh", "exp", "exp2", "floor", "fma", "log", "log10", "log2",
+    "pow", "rint", "round", "sin", "sinh", "sqrt", "tan", "tanh", "trunc",
 )  # fmt: skip
 RENAMES: Final = {
-    **{f"llvm.{name}": f"ocl.{name}" for name in _SAME_NAME},
+    **{f"llvm.{name}": f"ocl.{name}" for name in (*_SAME_NAME, "copysign", "exp10", "fabs")},
     "frem": "ocl.fmod",
     "llvm.fmuladd": "ocl.mad",
     "llvm.maxnum": "ocl.fmax",

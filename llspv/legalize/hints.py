@@ -15,7 +15,6 @@ from ..target import Target
 _TRAPS: Final = frozenset({"llvm.trap", "llvm.ubsantrap"})
 _DROPPED: Final = (
     "assume", "codeview.annotation", "dbg.assign", "dbg.declare", "dbg.label", "dbg.value", "debugtrap", "donothing",
-    "experimental.convergence.anchor", "experimental.convergence.entry", "experimental.convergence.loop",
     "experimental.noalias.scope.decl", "fake.use", "invariant.end", "invariant.start", "lifetime.end", "lifetime.start",
     "pcmarker", "prefetch", "pseudoprobe", "sideeffect", "stackrestore", "stacksave", "var.annotation",
 )  # fmt: skip
@@ -27,6 +26,7 @@ _CONSTANTS: Final = {
     "allow.runtime.check": 1,
     "allow.ubsan.check": 1,
     "experimental.widenable.condition": 1,
+    **{f"allow.sanitize.{name}": 0 for name in ("address", "hwaddress", "memory", "thread")},
     "get.rounding": 1,  # to nearest
     # LLVM defines these as 0 on a target with no such counter.
     "readcyclecounter": 0,

@@ -9,7 +9,7 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import DROP, Builder
-from ..ir.constants import Constant, Scalar, constant, from_bits, i32
+from ..ir.constants import Constant, Scalar, Undef, constant, from_bits, i32, zero
 from ..ir.types import I32, I64, ODD_INTEGER, Type, integer
 from ..ir.values import Instruction, Value
 from . import limbs, wide_integers
@@ -17,9 +17,6 @@ from .access import load_piece, store_piece
 from .bitcasts import reinterpret
 from .limbs import LIMB_BITS
 from .splitter import Splitter, refuse
-
-# A multiplication's code grows with the square of the width.
-MAX_WIDTH: Final = 4096
 
 _BITWISE: Final = frozenset({"and", "or", "xor"})
 _SHIFTS: Final = frozenset({"shl", "lshr", "ashr"})
@@ -48,14 +45,17 @@ class IntegerSplitter(Splitter):
     def leaf_types(self, type: Type) -> list[Type]:
         if not type.traits & ODD_INTEGER:
             return [type]
-        if type.bits > MAX_WIDTH:
-            raise Unsupported(f"{type} is wider than {MAX_WIDTH} bits", "use an array of narrower integers")
         return [I64] if 32 < type.bits < 64 else [I32] * -(-type.bits // LIMB_BITS)
 
     def leaf_constants(self, value: Constant) -> list[Value]:
         if not isinstance(value, Scalar):
             raise Unsupported(f"a specialisation constant has type {value.type}", "use 8, 16, 32 or 64 bits")
         return [from_bits(part, value.bits >> (LIMB_BITS * at)) for at, part in enumerate(self.leaf_types(value.type))]
+
+    def parts(self, value: Value) -> list[Value]:
+        """An OpUndef would have bits above the width."""
+        is_undefined = isinstance(value, Undef) and self.is_illegal(value.type)
+        return super().parts(zero(value.type) if is_undefined else value)
 
     def read(self, b: Builder, value: Value, signed: bool) -> list[Value]:
         """The parts; if `signed`, with the sign copied into the spare bits."""

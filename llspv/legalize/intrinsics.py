@@ -26,13 +26,17 @@ def expand_intrinsics(module: Module, target: Target, import_prefixes: Sequence[
         present = [op for op in function.ops if op.startswith("llvm.") or op in _ATOMICS]
         if not present:
             continue
-        rules = rules or _rules(target)
+        rules = rules or common_rules(target)
         for op in present:
             if op in _ATOMICS and op not in rules:
                 from .atomics import atomic_rules
 
                 rules.update(atomic_rules(target))
-            elif op not in rules and not (target.shader and op.startswith("llvm.spv.")):
+            elif ".vp." in op and op not in rules:
+                from .predication import RULES
+
+                rules.update(RULES)
+            if op not in rules and not (target.shader and op.startswith("llvm.spv.")):
                 rules[op] = partial(_import_or_refuse, tuple(import_prefixes))
         hints.return_at_traps(function)
         if _PAIRS.isdisjoint(present):
@@ -55,7 +59,7 @@ def _rename(function: Function) -> None:
     function.ops.update([floats.RENAMES[op] for op in renamed])
 
 
-def _rules(target: Target) -> dict[str, Rule]:
+def common_rules(target: Target) -> dict[str, Rule]:
     return {
         **arithmetic.RULES,
         **floats.RULES,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ..ir.builder import Builder, rewrite
-from ..ir.types import FUNCTION, Type, integer, pointer
+from ..ir.types import FUNCTION, Type, integer, pointer, struct
 from ..ir.values import Argument, Block, Function, Instruction, Module, Value
 
 
@@ -31,7 +31,8 @@ def _receive(b: Builder, old: Argument) -> Argument:
         old.replacement = b.resize(new, old.type)
         return new
     new = Argument(pointer(FUNCTION), old.name)
-    new.attributes, new.pointee, new.align = frozenset({"byval"}), old.type, b.layout.align(old.type)
+    # Drivers expect what is passed by value to be a struct.
+    new.attributes, new.pointee, new.align = frozenset({"byval"}), struct((old.type,)), b.layout.align(old.type)
     old.replacement = b.load(old.type, new)
     return new
 

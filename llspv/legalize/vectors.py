@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ..ir.builder import DROP, Builder
 from ..ir.constants import Aggregate, Constant, Scalar, Undef, i32
-from ..ir.types import EMPTY_ARRAY, I32, LONG_VECTOR, ODD_INTEGER, ODD_VECTOR, Type, integer, lanes, struct
+from ..ir.types import EMPTY_ARRAY, I32, LONG_VECTOR, ODD_INTEGER, ODD_VECTOR, Type, lanes, struct
 from ..ir.values import Instruction, Value
 from ..target import Target
 from .access import load_piece, store_piece
 from .arithmetic import is_native
-from .bitcasts import reinterpret
+from .bitcasts import load_bits, reinterpret, store_bits
 from .splitter import Splitter, refuse
 
 
@@ -130,9 +130,9 @@ class VectorSplitter(Splitter):
         if isinstance(index, Scalar):
             return self.lane(b, value, index.bits) if index.bits < count else Undef(value.type.element)
         index = b.resize(index, I32)
-        result = self.lane(b, value, 0)
-        for lane in range(1, count):
-            result = b.select(b.compare("eq", index, lane), self.lane(b, value, lane), result)
+        result, *others = b.split(value)
+        for at, lane in enumerate(others, 1):
+            result = b.select(b.compare("eq", index, at), lane, result)
         return result
 
     def _insert(self, b: Builder, value: Value, new: Value, index: Value) -> Value:
@@ -164,14 +164,14 @@ class VectorSplitter(Splitter):
     def _load(self, b: Builder, load: Instruction) -> Value:
         type = load.type
         if _is_bit_packed(type):
-            return reinterpret(b, load_piece(b, load, integer(b.layout.bits(type)), 0), type)
+            return load_bits(b, load)
         size = b.layout.size(type.element)
         return self.join(type, [load_piece(b, load, chunk, start * size) for chunk, start in self.spans(type)])
 
     def _store(self, b: Builder, store: Instruction) -> Value:
         value = store.operands[0]
         if _is_bit_packed(value.type):
-            return store_piece(b, store, reinterpret(b, value, integer(b.layout.bits(value.type))), 0)
+            return store_bits(b, store)
         size = b.layout.size(value.type.element)
         for part, (_, start) in zip(self.parts(value), self.spans(value.type), strict=True):
             # A driver may write a fourth lane for a vector of three, and that is not padding here.
