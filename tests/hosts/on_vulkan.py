@@ -26,9 +26,9 @@ IMPLICIT = {
     "channel_data_type": lambda image: np.uint32(CHANNEL_TYPES[image.channel_type]),
     "image": lambda image: image,
     "sampler_flags": lambda sampler: np.uint32(sampler.flags),
-    "integer_sampler": lambda sampler: sampler,
+    "integer_sampler": lambda sampler: sampler._replace(filter="nearest"),
     "normalized_sampler": lambda sampler: sampler._replace(normalized=True),
-    "normalized_integer_sampler": lambda sampler: sampler._replace(normalized=True),
+    "normalized_integer_sampler": lambda sampler: sampler._replace(normalized=True, filter="nearest"),
 }
 
 _device = functools.cache(Device)

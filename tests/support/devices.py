@@ -2,9 +2,11 @@
 
 import os
 import pickle
+import struct
 import uuid
 
-from hosts.jobs import Job
+import pytest
+from hosts.jobs import Image, Job
 
 import llspv
 
@@ -12,6 +14,7 @@ from .drivers import default_opencl, driver
 from .tools import validate
 
 DEVICES = ("opencl", "vulkan", "vulkan-addresses")
+OPENCL_C = 3
 
 
 class Run(dict):
@@ -32,6 +35,8 @@ class Program:
         self.token = uuid.uuid4().hex
 
     def run(self, kernel, args, global_size=1, local_size=None, offset=None, constants=None):
+        if self.driver_name == "pocl" and any(isinstance(argument, Image) for argument in args):
+            pytest.xfail("conda-forge's PoCL has no images")
         sizes = map(_sizes, (global_size, local_size, offset))
         job = Job(self.token, self.code, self.layout, self.build_options, kernel, tuple(args), *sizes, constants)
         outcome, printed = driver(self.driver_name).run(job)
@@ -67,7 +72,9 @@ class Device:
 
     def load(self, binary, layout=None):
         """A module made some other way."""
-        return Program(self.driver_name, binary, layout)
+        # Intel's runtime picks its built-in library by this option, not by the module's OpSource.
+        is_c11 = any(struct.pack("<2I", OPENCL_C, version) in binary for version in (200_000, 300_000))
+        return Program(self.driver_name, binary, layout, "-cl-std=CL3.0" if is_c11 else "")
 
     def build(self, ir, **options):
         result = self.translate(ir, **options)

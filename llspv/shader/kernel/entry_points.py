@@ -64,8 +64,10 @@ def _is_for_kernels(decoration: Decoration) -> bool:
 
 
 def drop_kernel_annotations(module: Module, kernels: list[Function]) -> None:
+    needs = [*module.capabilities, *[op for function in module.definitions() for op in function.ops]]
+    uses_subgroups = any("GroupNonUniform" in name for name in needs)
     for kernel in kernels:
-        kernel.execution_modes = _shader_modes(kernel, "GroupNonUniform" in module.capabilities)
+        kernel.execution_modes = _shader_modes(kernel, uses_subgroups)
     values: list[Value] = [*module.variables.values()]
     for function in module.functions.values():
         values += [function, *function.arguments]

@@ -170,7 +170,6 @@ class Groups:
         scope, kind, value = instruction.operands
         name = instruction.op.removeprefix("OpGroup")
         if execution_scope(scope) == SUBGROUP:
-            builder.module.capabilities.add("GroupNonUniformArithmetic")
             return builder.emit(f"OpGroupNonUniform{name.removesuffix('KHR')}", value.type, scope, kind, value)
         assert isinstance(kind, Literal)
         operation = dict(enumerate(_GROUP_OPERATIONS)).get(kind.value) if isinstance(kind.value, int) else kind.value

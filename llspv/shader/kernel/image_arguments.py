@@ -10,7 +10,6 @@ from ...ir.values import Argument, Function, Value
 from ...layout import KernelLayout
 from ...target import Target
 
-_DIM_1D: Final = 0
 _DIM_BUFFER: Final = 5
 _READ_ONLY: Final = 0
 _WRITE_ONLY: Final = 1
@@ -46,16 +45,6 @@ class ImageArgument:
                 ({_READ_ONLY: "NonWritable", _WRITE_ONLY: "NonReadable"}.get(self.access, "Coherent"),),
             )
 
-    def capabilities(self) -> set[str]:
-        """The format is the host's choice, so a storage image has none."""
-        shape = {_DIM_1D: "1D", _DIM_BUFFER: "Buffer"}.get(self.dim)
-        needed = {("Image" if self.is_storage else "Sampled") + shape} if shape else set()
-        if self.is_storage and self.access != _READ_ONLY:
-            needed.add("StorageImageWriteWithoutFormat")
-        if self.is_storage and self.access != _WRITE_ONLY:
-            needed.add("StorageImageReadWithoutFormat")
-        return needed
-
 
 class ImageArguments:
     def __init__(self, function: Function, target: Target, described: KernelLayout | None) -> None:
@@ -72,7 +61,6 @@ class ImageArguments:
                 image = self.images[argument] = ImageArgument(argument, target)
                 image.declare(argument, F32)
                 place["kind"] = image.kind
-                function.module.capabilities |= image.capabilities()
 
     def image(self, value: Value) -> ImageArgument:
         self.check(value)

@@ -75,7 +75,6 @@ def _refuse_level(level: Value) -> None:
 
 
 def _sizes(builder: Builder, image: ImageArgument, level: Value) -> Value:
-    builder.module.capabilities.add("ImageQuery")
     type = lanes(I32, image.dimensions + image.arrayed)
     if image.has_levels:
         return builder.keep(Instruction("OpImageQuerySizeLod", type, [image.argument, level]))
@@ -93,7 +92,6 @@ def _size(builder: Builder, instruction: Instruction, image: ImageArgument) -> V
 def _count(builder: Builder, instruction: Instruction, image: ImageArgument) -> Value:
     if not (image.has_levels if instruction.op == "OpImageQueryLevels" else image.multisampled):
         return constant(instruction.type, 1)
-    builder.module.capabilities.add("ImageQuery")
     return builder.keep(instruction.like(instruction.type, [image.argument]))
 
 
