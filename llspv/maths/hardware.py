@@ -1,0 +1,92 @@
+"""The device's own approximations: `native_*`, `half_*`, and calls that fast-math lets be approximate."""
+
+from __future__ import annotations
+
+import math
+from typing import Final
+
+from ..diagnostics import Unsupported
+from ..ir.builder import Builder, Rule
+from ..ir.expr import Expr, select
+from ..ir.types import F64
+from ..ir.values import APPROXIMATE, FAST, Instruction, Value
+from .floats import fabs, times_sign, to_float, trunc
+from .routine import in_float, inline, renamed
+
+
+def _divide(x: Expr, y: Expr) -> Expr:
+    return x.wrap(x.builder.binary("fdiv", x.value, y.value, FAST))
+
+
+def _pow(x: Expr, y: Expr) -> Expr:
+    """GLSL's Pow is undefined for a negative base and for pow(0, 0), which fast-math still defines."""
+    magnitude = fabs(x).apply("glsl.Pow", y)
+    half = y * 0.5
+    return select(y.eq(0), 1, select(trunc(half).eq(half), magnitude, times_sign(magnitude, x)))
+
+
+def _sincos(builder: Builder, instruction: Instruction) -> Value | None:
+    x = Expr(builder, instruction.operands[0])
+    builder.store(x.apply("glsl.Cos").value, instruction.operands[1])
+    return x.apply("glsl.Sin").value
+
+
+def _not_double(rule: Rule) -> Rule:
+    def checked(builder: Builder, instruction: Instruction) -> Value | None:
+        if instruction.type.scalar is F64:
+            name = instruction.op.removeprefix("ocl.")
+            raise Unsupported(f"'{name}' is not defined for double", f"call '{name.partition('_')[2]}'")
+        return rule(builder, instruction)
+
+    return checked
+
+
+def unless_approximate(accurate: Rule) -> Rule:
+    """GLSL.std.450 has these functions for half and float only."""
+
+    def rule(builder: Builder, instruction: Instruction) -> Value | None:
+        if instruction.flags & APPROXIMATE and (instruction.type.scalar is not F64 or instruction.op == "ocl.fma"):
+            return APPROXIMATIONS[instruction.op](builder, instruction)
+        return accurate(builder, instruction)
+
+    return rule
+
+
+_NATIVE: Final[dict[str, Rule]] = {
+    "cos": renamed("glsl.Cos"),
+    "exp": renamed("glsl.Exp"),
+    "exp2": renamed("glsl.Exp2"),
+    "exp10": in_float(lambda x: (x * math.log2(10)).apply("glsl.Exp2")),
+    "log": renamed("glsl.Log"),
+    "log2": renamed("glsl.Log2"),
+    "log10": in_float(lambda x: x.apply("glsl.Log2") * math.log10(2)),
+    "powr": renamed("glsl.Pow"),
+    "sin": renamed("glsl.Sin"),
+    "tan": renamed("glsl.Tan"),
+}
+_NATIVE_AT_ANY_WIDTH: Final[dict[str, Rule]] = {
+    "divide": inline(_divide),
+    "recip": inline(lambda x: _divide(x.constant(1), x)),
+    "rsqrt": renamed("glsl.InverseSqrt"),
+    "sqrt": renamed("glsl.Sqrt"),
+}
+
+APPROXIMATIONS: Final[dict[str, Rule]] = {f"ocl.{name}": rule for name, rule in _NATIVE.items()} | {
+    "ocl.acos": renamed("glsl.Acos"),
+    "ocl.asin": renamed("glsl.Asin"),
+    "ocl.atan": renamed("glsl.Atan"),
+    "ocl.atan2": renamed("glsl.Atan2"),
+    "ocl.cosh": renamed("glsl.Cosh"),
+    "ocl.distance": renamed("glsl.Distance"),
+    "ocl.fma": renamed("glsl.Fma"),
+    "ocl.length": renamed("glsl.Length"),
+    "ocl.pow": in_float(_pow),
+    "ocl.pown": in_float(lambda x, n: _pow(x, to_float(n, x))),
+    "ocl.sincos": _sincos,
+}
+
+RULES: Final[dict[str, Rule]] = {
+    f"ocl.{prefix}_{name}": rule
+    for name, rule in ({name: _not_double(rule) for name, rule in _NATIVE.items()} | _NATIVE_AT_ANY_WIDTH).items()
+    for prefix in ("native", "half")
+}

@@ -1,0 +1,98 @@
+"""Angles as `r + q * pi/2`, with `|r| <= pi/4` and `r` accurate to its last bit for every finite angle."""
+
+from __future__ import annotations
+
+import math
+
+from ..ir.expr import Expr, choose, select, struct_of
+from ..ir.types import F32
+from .coefficients import HALF_PI, HALF_PI_PIECES, PIECES_LIMIT, TWO_OVER_PI_WORDS
+from .floats import format_of, head, mad, rint, to_float, to_int, words
+from .integers import multiply_wide
+from .routine import shared
+
+
+def _by_pieces(size: Expr) -> Expr:
+    """Subtract the multiple of pi/2 piece by piece. Every product but the last is exact."""
+    whole = rint(size * (2 / math.pi))
+    rest = size
+    for piece in HALF_PI_PIECES[size.type.bits]:
+        rest = rest - whole * piece
+    return struct_of(rest, to_int(whole))
+
+
+def _window(start: Expr, count: int, skipped: int, last_start: int) -> list[Expr]:
+    """`count` words of the bits of 2/pi, from bit `start` after the `skipped` words. Selects stand in for an array."""
+    stages = (last_start // 32).bit_length()
+    row = [start.constant(word) for word in TWO_OVER_PI_WORDS[skipped : skipped + count + (1 << stages)]]
+    for stage in reversed(range(stages)):
+        step = 1 << stage
+        stays = (start & 32 * step).eq(0)
+        row = [select(stays, row[index], row[index + step]) for index in range(len(row) - step)]
+    left = start & 31
+    right = left ^ 31
+    return [row[index] << left | row[index + 1] >> 1 >> right for index in range(count)]
+
+
+def _product(factor: list[Expr], window: list[Expr]) -> list[Expr]:
+    """As many low words of the product as `window` has. All lists have the lowest word first."""
+    total: list[Expr] = []
+    for place, digit in enumerate(factor):
+        carry: Expr | None = None
+        for index in range(place, len(window)):
+            low, high = multiply_wide(digit, window[index - place])
+            for addend in ([] if carry is None else [carry]) + total[index : index + 1]:
+                low = low + addend
+                if index + 1 < len(window):
+                    high = select(low.compare("ult", addend), high + 1, high)
+            total[index : index + 1] = [low]
+            carry = high
+    return total
+
+
+def _fraction_pieces(fraction: list[Expr], like: Expr) -> list[Expr]:
+    """Three floats that add up to a signed 30-bit word and the words after it; the first two are exact."""
+
+    def piece(word: Expr, place: int) -> Expr:
+        return word.cast("uitofp", like.type) * 2.0**-place
+
+    if like.type is F32:
+        top, middle, low = fraction
+        first = to_float(top & -256, like) * 2.0**-30
+        return [first, piece((top & 255) << 16 | middle >> 16, 46), piece(middle << 16 | low >> 16, 78)]
+    first = to_float(fraction[0], like) * 2.0**-30
+    return [first, piece(fraction[1], 62), piece(fraction[2], 94) + piece(fraction[3], 126)]
+
+
+def _by_integers(size: Expr) -> Expr:
+    """Payne and Hanek's method: multiply the significand by just those bits of 2/pi that matter modulo 4."""
+    form = format_of(size)
+    *lower, top = words(size)
+    significand = [*lower, top & ((1 << form.top_bits) - 1) | 1 << form.top_bits]
+    # The table starts with 64 zeros. The window starts at the bit whose product with the significand's last is 2.
+    first = form.bias + form.precision + 1 - 64
+    skipped = (form.bias + PIECES_LIMIT[size.type.bits].bit_length() - 1 - first) // 32
+    start = (top >> form.top_bits) - (first + 32 * skipped)
+    window = _window(start, 3 * len(significand), skipped, 2 * form.bias - first - 32 * skipped)
+    turns = _product(significand, window[::-1])[::-1]
+    quadrant = (turns[0] + (1 << 29)) >> 30
+    large, middle, small = _fraction_pieces([turns[0] - (quadrant << 30), *turns[1:]], size)
+    total = large + middle
+    leading = head(total + small)
+    rest = total - leading + (middle - (total - large)) + small
+    high, low = HALF_PI[size.type.bits]
+    # Multiplying by zero makes a NaN of an infinite or NaN angle.
+    return struct_of(leading * high + mad(rest, high + low, leading * low) + size * 0, quadrant)
+
+
+@shared("reduce_angle")
+def reduce_angle(size: Expr) -> Expr:
+    """`r` and `q`, for an angle that is not negative."""
+    return choose(size < PIECES_LIMIT[size.type.bits], lambda: _by_pieces(size), lambda: _by_integers(size))
+
+
+def reduce_half_turns(size: Expr) -> tuple[Expr, Expr]:
+    """`r` and `q` for the angle `pi * size`."""
+    turn = size - rint(size * 0.5) * 2
+    whole = rint(turn * 2)
+    return (turn - whole * 0.5) * math.pi, to_int(select(whole.eq(whole), whole, 0))
