@@ -7,7 +7,7 @@ from typing import Final
 from ..ir.constants import constant, i32
 from ..ir.types import BOOL, I32, VOID, Type, integer, struct
 from ..ir.values import Value
-from .call import Call, Row
+from .call import Call, Row, underlying
 from .synchronisation import ACQUIRE, ACQUIRE_RELEASE, DEVICE, RELAXED, RELEASE, in_scope, memory_order
 
 # A load cannot release, nor a store acquire.
@@ -17,6 +17,8 @@ _STORE_ORDERS: Final = {ACQUIRE: RELAXED, ACQUIRE_RELEASE: RELEASE}
 
 def _atomic(call: Call, op: str, type: Type, operands: list[Value], orders: tuple[int, ...], scope_at: int) -> Value:
     detail = call.op if op == "atomicrmw" else ""
+    # The C11 functions take generic pointers, but drivers do better with the address space that was cast away.
+    operands = [underlying(operand) if operand.type.is_pointer else operand for operand in operands]
 
     def emit(scope: int) -> Value:
         return call.builder.emit(op, type, *operands, detail=detail, numbers=(scope, *orders))

@@ -61,6 +61,13 @@ def rows(names: str, shapes: str, ops: str, expand: Expansion | None = None) -> 
     return {name: Row(shapes, ops.replace("{}", name), expand) for name in names.split()}
 
 
+def underlying(address: Value) -> Value:
+    """`address` without its casts."""
+    while isinstance(address, Instruction) and address.op in ("addrspacecast", "bitcast"):
+        address = address.operands[0]
+    return address
+
+
 class Builtin:
     """A symbol that names a built-in. It depends on the symbol alone, so modules share it."""
 

@@ -9,9 +9,8 @@ from ..ir.builder import DROP, Builder, rewrite
 from ..ir.constants import Address, Aggregate, Null, constant, i32
 from ..ir.types import BOOL, GENERIC, I8, I32, VOID, Type, array, pointer, struct
 from ..ir.values import Function, Instruction, Module, Value
-from .call import Call, Row
+from .call import Call, Row, underlying
 from .handle_types import DEVICE_EVENT
-from .pointers import underlying
 
 _FEATURE: Final = "device-side enqueue"
 

@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from ..ir.constants import Literal
-from ..ir.types import CONSTANT, I8, I32, pointer
-from ..ir.values import Instruction, Value, Variable
-from .call import Call, Row
+from ..ir.constants import Literal, Null, i32
+from ..ir.types import CONSTANT, FUNCTION, GENERIC, GLOBAL, I8, I32, LOCAL, pointer
+from ..ir.values import Value, Variable
+from .call import Call, Row, underlying
 
 _STORAGE_CLASSES: Final = {"__to_global": 5, "__to_local": 4, "__to_private": 7}
-
-
-def underlying(address: Value) -> Value:
-    """`address` without its casts."""
-    while isinstance(address, Instruction) and address.op in ("addrspacecast", "bitcast"):
-        address = address.operands[0]
-    return address
+_FENCES: Final = {LOCAL: 1, GLOBAL: 2, FUNCTION: 2}
 
 
 def _constant_copy(call: Call, address: Value) -> Value | None:
@@ -43,12 +37,19 @@ def printf(call: Call) -> None:
     call.become("ocl.printf", operands, I8)
 
 
-def _to_named_space(call: Call) -> None:
+def _to_named_space(call: Call) -> Value | None:
+    origin = underlying(call.operands[0])
+    if origin.type.space != GENERIC:
+        return origin if origin.type is call.type else Null(call.type)
     call.require_opencl_2("the generic address space")
     call.become("OpGenericCastToPtrExplicit", [call.operands[0], Literal(_STORAGE_CLASSES[call.name])], I8)
+    return None
 
 
 def _get_fence(call: Call) -> Value:
+    known = _FENCES.get(underlying(call.operands[0]).type.space)
+    if known is not None:
+        return i32(known)
     call.require_opencl_2("the generic address space")
     semantics = call.builder.emit("OpGenericPtrMemSemantics", I32, call.operands[0], source=I8)
     return call.builder.lshr(semantics, 8)
