@@ -72,11 +72,16 @@ def overloads_new_in(std):
     return [overload for overload in prototypes(std) if overload not in earlier]
 
 
-def translate_callers(overloads, std, extensions):
+def writes_a_level(overload):
+    return overload[0].startswith("write_image") and len(overload[2]) == 4
+
+
+def translate_callers(overloads, std, extensions, validated=True):
     ir = compile_cl(callers(overloads), 22, "O0", std, (*HEADER, *DIALECTS[std], "-w"))
     assert ir.count("\ndeclare ") >= len(set(overloads)) * 0.98, "all but the synonyms are called"
     result = llspv.translate(ir, spirv_ext=extensions)
-    validate(result)
+    if validated:
+        validate(result)
     assembly = disassemble(result.binary)
     assert not re.findall(r"LinkageAttributes (\S+) Import", assembly)
     return assembly
@@ -84,10 +89,18 @@ def translate_callers(overloads, std, extensions):
 
 @pytest.mark.parametrize(("std", "least"), [("CL2.0", 10000), ("CL1.2", 1000), ("CL3.0", 500)])
 def test_no_overload_is_left_as_an_import(std, least):
-    overloads = overloads_new_in(std)
+    overloads = [overload for overload in overloads_new_in(std) if not writes_a_level(overload)]
     assert len(overloads) > least
     assembly = translate_callers(overloads, std, NEEDED_EXTENSIONS)
     assert set(re.findall(r'OpExtension "(\w+)"', assembly)) <= {NEEDED_EXTENSIONS[1:]}
+
+
+def test_mipmap_writes_pass_a_level():
+    """cl_khr_mipmap_image_writes gives OpImageWrite a Lod operand, which spirv-val does not know of."""
+    overloads = list(filter(writes_a_level, prototypes("CL2.0")))
+    assembly = translate_callers(overloads, "CL2.0", "", validated=False)
+    assert len(re.findall(r"OpImageWrite .* Lod %", assembly)) == len(overloads) > 0
+    assert "OpCapability ImageMipmap" in assembly
 
 
 def test_allowed_extensions_replace_the_expansions():

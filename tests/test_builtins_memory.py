@@ -115,8 +115,7 @@ def test_asynchronous_copies(device, clang, level):
         prefetch(in, 16);
         event_t events[2];
         events[0] = fetch(whole, (global const int3 *)in, 0);
-        events[1] = 0;
-        events[1] = async_work_group_strided_copy(strided, in, 4, 3, events[1]);
+        events[1] = async_work_group_strided_copy(strided, in, 4, 3, 0);
         wait_group_events(2, events);
         strided[get_local_id(0)] += 100 * whole[get_local_id(0)].z;
         barrier(CLK_LOCAL_MEM_FENCE);

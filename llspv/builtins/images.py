@@ -48,6 +48,8 @@ def _sample(call: Call) -> Value:
     image, sampler, coordinate, *level = call.operands
     if level:
         call.need("ImageMipmap")
+        # A gradient has one lane for each dimension; OpenCL C pads three to four.
+        level = [call.builder.shuffle(each, each, [0, 1, 2]) if each.type.count == 4 else each for each in level]
     combined = call.builder.emit("OpSampledImage", sampled_image(image.type), image, sampler)
     operands = [Literal(_GRAD if len(level) == 2 else _LOD), *(level or [constant(F32, 0)])]
     # Sampling gives four lanes even for a depth image.

@@ -54,6 +54,7 @@ _CASTS: Final = {
     "OpBitcast": "bitcast",
 }
 _PREDICATES: Final = {"OpLessOrGreater": "one", "OpOrdered": "ord", "OpUnordered": "uno"}
+_LOW_HALVES: Final = {"OpIAddCarry": "add", "OpISubBorrow": "sub", "OpUMulExtended": "mul", "OpSMulExtended": "mul"}
 _FIXED_POINTEES: Final = {
     "OpGroupWaitEvents": EVENT,
     "OpEnqueueMarker": DEVICE_EVENT,
@@ -183,6 +184,20 @@ def _instruction(call: Call) -> Value:
     return call.widen(result) if is_test else _deliver(call, result)
 
 
+def _two_results(call: Call) -> Value:
+    """OpenCL drivers fail to build the instructions that give a struct, so each half is computed by itself."""
+    type, builder = _result_type(call), call.builder
+    if call.target.shader or type.kind != "struct":
+        return _instruction(call)
+    x, y = _encoded(call, _arguments(call))
+    low = builder.binary(_LOW_HALVES[call.op], x, y)
+    if call.op.endswith("Extended"):
+        high = builder.emit("ocl.s_mul_hi" if call.op == "OpSMulExtended" else "ocl.u_mul_hi", x.type, x, y)
+    else:
+        high = builder.resize(builder.compare("ult", low if call.op == "OpIAddCarry" else x, y), x.type.scalar)
+    return _deliver(call, builder.construct(type, [low, high]))
+
+
 def _terminate(call: Call) -> Value:
     """What follows the call goes to a block that nothing reaches."""
     call.builder.terminate("unreachable" if call.op == "OpUnreachable" else call.op, _encoded(call, call.operands), [])
@@ -251,6 +266,7 @@ _SPECIAL: Final[dict[str, Expansion]] = {
     **dict.fromkeys(_CONVERSIONS, _convert),
     **dict.fromkeys(_CASTS, _cast),
     **dict.fromkeys(_PREDICATES, _compare),
+    **dict.fromkeys(_LOW_HALVES, _two_results),
     "OpSelect": _select,
     "OpLoad": _access_memory,
     "OpStore": _access_memory,
