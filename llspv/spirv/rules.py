@@ -97,7 +97,7 @@ def _image_type(facts: Facts, name: str, result_type: int, words: list[int]) -> 
         "Int64ImageEXT": facts.definition(texel)[0] == "OpTypeInt" and facts.definition(texel)[1][0] == 64,
     }
     if dim in _STORAGE_DIMS:
-        needs[_STORAGE_DIMS[dim]] = storage or (facts.kernel and words[7:] != [0])
+        needs[_STORAGE_DIMS[dim]] = storage
     return [capability for capability, needed in needs.items() if needed]
 
 

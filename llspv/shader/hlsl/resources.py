@@ -1,0 +1,154 @@
+"""Finds the resources of a module, and gives a binding to each that the source left without one."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.cfg import instructions_of
+from ...ir.constants import Aggregate, Scalar, Undef, known_bits
+from ...ir.types import LOCAL, PUSH_CONSTANT, RUNTIME, STORAGE_BUFFER, UNIFORM, VOID, Type
+from ...ir.values import Instruction, Module, Value, Variable
+from ...target import Target
+from .annotations import literal, named
+from .descriptors import Binding, BufferRoot, Descriptor, HandleRoot
+from .places import Root
+
+_PREFIX: Final = "llvm.spv.resource."
+# A VulkanBuffer names a SPIR-V storage class.
+_SPACES: Final = {2: UNIFORM, 12: STORAGE_BUFFER}
+
+
+def _number(call: Instruction, index: int) -> int:
+    value = call.operands[index]
+    if not isinstance(value, Scalar):
+        raise Unsupported("a resource's set, binding or array size is not a constant", "pass literal values", call)
+    return value.signed
+
+
+def _name(call: Instruction) -> str:
+    text = call.operands[4].initializer if isinstance(call.operands[4], Variable) else None
+    letters = [known_bits(letter) or 0 for letter in text.elements] if isinstance(text, Aggregate) else []
+    return bytes(letters).partition(b"\0")[0].decode(errors="replace") or "resource"
+
+
+class Resources:
+    def __init__(self, module: Module, target: Target) -> None:
+        self.module = module
+        self.target = target
+        # For each global and each call that makes a handle: its root, and its offset there.
+        self.roots: dict[Value, tuple[Root, int]] = {}
+        self._known: dict[tuple[int, int, str, Type], Descriptor] = {}
+        # Implicit bindings, by the order of declaration that the front end numbers them in.
+        self._implicit: dict[int, Binding] = {}
+        self._bindings: list[Binding] = []
+        for op in ("handlefrombinding", "handlefromimplicitbinding"):
+            for call in self._calls(op):
+                self._add_handle(call, op == "handlefrombinding")
+        for op in ("counterhandlefrombinding", "counterhandlefromimplicitbinding"):
+            for call in self._calls(op):
+                self._add_counter(call, op == "counterhandlefrombinding")
+        self._add_constant_buffers()
+        for variable in module.variables.values():
+            if variable not in self.roots:
+                self._add_variable(variable)
+        self._assign_bindings()
+        self._mark_non_uniform()
+
+    def _calls(self, op: str) -> list[Instruction]:
+        return [call for function in self.module.definitions() for call in instructions_of(function, _PREFIX + op)]
+
+    def _add_handle(self, call: Instruction, explicit: bool) -> None:
+        descriptor_set, number = _number(call, not explicit), _number(call, explicit)
+        count = _number(call, 2)
+        self._add_call(call, _name(call), Binding(descriptor_set, number, count if count > 0 else RUNTIME), explicit)
+
+    def _add_counter(self, call: Instruction, explicit: bool) -> None:
+        main = self.roots[call.operands[0]][0] if call.operands[0] in self.roots else None
+        if not isinstance(main, Descriptor):
+            raise Unsupported("a counter belongs to no one buffer", "make it where its buffer's handle is made", call)
+        binding = Binding(_number(call, 2), _number(call, 1), main.binding.count)
+        self._add_call(call, f"{main.name}.counter", binding, explicit)
+
+    def _add_call(self, call: Instruction, name: str, binding: Binding, explicit: bool) -> None:
+        """An implicit binding's `number` is its place in the order of declaration."""
+        order = binding.number
+        if not explicit:
+            binding = self._implicit.setdefault(order, binding)
+            binding.number = -1
+        key = (binding.descriptor_set, order if explicit else -1 - order, name, call.type)
+        if key not in self._known:
+            try:
+                self._known[key] = self._root(name, call.type, binding)
+            except Unsupported as error:
+                error.locate(call, None)
+                raise
+        self.roots[call] = (self._known[key], 0)
+
+    def _root(self, name: str, type: Type, binding: Binding) -> Descriptor:
+        self._bindings.append(binding)
+        if type.name != "spirv.VulkanBuffer":
+            return HandleRoot(name, type, binding, self.target)
+        if len(type.fields) != 1 or len(type.numbers) != 2 or type.numbers[0] not in _SPACES:
+            raise Unsupported(f"{type} is no uniform or storage buffer", "give its type, storage class and access")
+        return self._buffer(name, type, binding, _SPACES[type.numbers[0]], type.fields[0])
+
+    def _buffer(self, name: str, type: Type, binding: Binding, space: int, content: Type) -> Descriptor:
+        size = self.module.layout.size(content if content.count else content.element)
+        return BufferRoot(name, type, binding, self.target, space, content, size)
+
+    def _add_constant_buffers(self) -> None:
+        """`hlsl.cbs` lists each cbuffer's handle, then a global for each member of its layout that is not padding."""
+        stored = {
+            store.operands[1]: self.roots[store.operands[0]][0]
+            for function in self.module.definitions()
+            for store in instructions_of(function, "store")
+            if store.operands[0] in self.roots
+        }
+        for node in self.module.metadata.get("hlsl.cbs"):
+            holder, *members = node if isinstance(node, tuple) and node else (None,)
+            if not isinstance(holder, Variable) or holder not in stored:
+                continue
+            content = stored[holder].type.fields[0]
+            fields = [index for index, field in enumerate(content.fields) if field.name != "spirv.Padding"]
+            for member, index in zip(members, fields, strict=False):
+                if isinstance(member, Variable):
+                    self.roots[member] = (stored[holder], self.module.layout.offset(content, index))
+
+    def _add_variable(self, variable: Variable) -> None:
+        """A global is a resource if its address space, or its decorations, say so."""
+        space, content = variable.type.space, variable.content
+        decorations = named("Decoration", variable.decorations, variable)
+        number = literal(decorations, "Binding")
+        binding = Binding(literal(decorations, "DescriptorSet") or 0, number or 0, 1)
+        binding.decorations = tuple([each for each in decorations if each[0] not in ("Binding", "DescriptorSet")])
+        variable.linkage = "internal"
+        if space == LOCAL:
+            # HLSL leaves groupshared memory undefined, though clang writes it as zeros.
+            variable.initializer = Undef(content)
+        elif space == PUSH_CONSTANT:
+            self.roots[variable] = (self._buffer(variable.name, VOID, binding, space, content), 0)
+        elif space in (UNIFORM, STORAGE_BUFFER) and number is not None:
+            self._bindings.append(binding)
+            self.roots[variable] = (self._buffer(variable.name, VOID, binding, space, content), 0)
+        elif number is not None:
+            binding.count = (content.count or RUNTIME) if content.kind == "array" else 1
+            self.roots[variable] = (self._root(variable.name, content.element, binding), 0)
+
+    def _assign_bindings(self) -> None:
+        """As LLVM does: each takes the lowest free number of its set. OpenGL gives each array element a number."""
+        taken: set[tuple[int, int]] = set()
+        explicit = [binding for binding in self._bindings if binding.number >= 0]
+        for binding in [*explicit, *[self._implicit[order] for order in sorted(self._implicit)]]:
+            span = range(1 if self.target.descriptor_sets else max(binding.count, 1))
+            if binding.number < 0:
+                binding.number = 0
+                while any((binding.descriptor_set, binding.number + step) in taken for step in span):
+                    binding.number += 1
+            taken.update([(binding.descriptor_set, binding.number + step) for step in span])
+
+    def _mark_non_uniform(self) -> None:
+        """An optimiser may move or merge what NonUniformResourceIndex marks, so one mark covers every array."""
+        non_uniform = _PREFIX + "nonuniformindex" in self.module.functions
+        for binding in self._bindings:
+            binding.non_uniform = non_uniform

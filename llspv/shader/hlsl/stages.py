@@ -1,0 +1,184 @@
+"""What each entry point's stage requires and forbids, and its part of the layout file."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.cfg import callees, instructions_of
+from ...ir.constants import Aggregate, SpecConstant
+from ...ir.types import VOID
+from ...ir.values import Function, Module, Value
+from ...layout import Layout, ShaderLayout
+from ...target import Target
+from .annotations import named, parameters
+from .descriptors import Descriptor
+from .interface import InterfaceRoot
+from .places import Root
+
+DISCARD: Final = "llvm.spv.discard"
+# The operations that read the neighbouring pixels' values.
+DERIVATIVES: Final = frozenset(
+    [f"Op{name}{grain}" for name in ("DPdx", "DPdy", "Fwidth") for grain in ("", "Fine", "Coarse")]
+    + [f"OpImage{form}Sample{kind}ImplicitLod" for form in ("", "Sparse") for kind in ("", "Dref", "Proj", "ProjDref")]
+    + ["OpImageQueryLod"]
+)
+_ONLY_IN: Final = {
+    **dict.fromkeys((*sorted(DERIVATIVES), DISCARD, "OpKill", "OpTerminateInvocation"), "Fragment"),
+    **dict.fromkeys(("OpDemoteToHelperInvocation", "OpIsHelperInvocationEXT"), "Fragment"),
+    **dict.fromkeys(("OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT"), "Fragment"),
+    **dict.fromkeys([f"glsl.InterpolateAt{place}" for place in ("Centroid", "Sample", "Offset")], "Fragment"),
+    **dict.fromkeys(("OpEmitVertex", "OpEndPrimitive", "OpEmitStreamVertex", "OpEndStreamPrimitive"), "Geometry"),
+}
+_STAGE_NAMES: Final = {
+    "Vertex": "vertex",
+    "TessellationControl": "tessellation_control",
+    "TessellationEvaluation": "tessellation_evaluation",
+    "Geometry": "geometry",
+    "Fragment": "fragment",
+    "GLCompute": "compute",
+}
+# One mode of each row must be given.
+_REQUIRED_MODES: Final = {
+    "GLCompute": [("LocalSize",)],
+    "Geometry": [
+        ("InputPoints", "InputLines", "InputLinesAdjacency", "Triangles", "InputTrianglesAdjacency"),
+        ("OutputPoints", "OutputLineStrip", "OutputTriangleStrip"),
+        ("OutputVertices",),
+    ],
+}
+# What a built-in output needs in these stages, beyond what the grammar says.
+_OUTPUT_CAPABILITIES: Final = {
+    ("Geometry", "PointSize"): "GeometryPointSize",
+    ("TessellationControl", "PointSize"): "TessellationPointSize",
+    ("TessellationEvaluation", "PointSize"): "TessellationPointSize",
+    ("Vertex", "Layer"): "ShaderViewportIndexLayerEXT",
+    ("Vertex", "ViewportIndex"): "ShaderViewportIndexLayerEXT",
+    ("TessellationEvaluation", "Layer"): "ShaderViewportIndexLayerEXT",
+    ("TessellationEvaluation", "ViewportIndex"): "ShaderViewportIndexLayerEXT",
+}
+
+
+def _reached_from(entry: Function) -> list[Function]:
+    functions, seen = [entry], {entry}
+    for function in functions:
+        found = [callee for callee in callees(function) if callee not in seen]
+        seen.update(found)
+        functions.extend(found)
+    return functions
+
+
+class Stage:
+    def __init__(self, entry: Function, target: Target) -> None:
+        self.entry = entry
+        self.target = target
+        self.model = entry.execution_model
+        self.functions = _reached_from(entry)
+        entry.execution_modes = list(named("ExecutionMode", entry.execution_modes, entry))
+        self.workgroup_size = parameters(entry.execution_modes, "LocalSize") or ()
+        self._check_entry()
+        self._check_operations()
+
+    def uses(self, ops: frozenset[str]) -> bool:
+        return any(not function.ops.isdisjoint(ops) for function in self.functions)
+
+    def finish(self, used: dict[Function, list[Root]], layout: Layout) -> ShaderLayout:
+        roots = {root: None for function in self.functions for root in used.get(function, [])}
+        ordered = sorted(roots, key=lambda root: root.number)
+        variables = [root for root in ordered if isinstance(root, InterfaceRoot)]
+        inputs, outputs = (
+            [each for each in variables if each.is_input],
+            [each for each in variables if not each.is_input],
+        )
+        self._check_locations(inputs, "inputs")
+        self._check_locations(outputs, "outputs")
+        self._complete(inputs, outputs)
+        resources = [root for root in ordered if isinstance(root, Descriptor)]
+        if not self.target.descriptor_sets:
+            resources = [resource for resource in resources if resource.kind != "sampler"]
+        elif self.model != "GLCompute" and any(resource.is_writable for resource in resources):
+            feature = "fragmentStoresAndAtomics" if self.model == "Fragment" else "vertexPipelineStoresAndAtomics"
+            layout["features"] = sorted({feature, *layout.get("features", [])})
+        described: ShaderLayout = {
+            "name": self.entry.name,
+            "stage": _STAGE_NAMES[self.model],
+            "inputs": [variable.describe() for variable in inputs],
+            "outputs": [variable.describe() for variable in outputs],
+            "resources": [resource.describe() for resource in resources],
+        }
+        if self.workgroup_size:
+            described["workgroup_size"] = [int(size) for size in self.workgroup_size]
+        return described
+
+    def _has_mode(self, *names: str) -> bool:
+        return any(mode[0] in names for mode in self.entry.execution_modes)
+
+    def _check_entry(self) -> None:
+        entry = self.entry
+        if entry.arguments or entry.result is not VOID:
+            raise Unsupported(
+                "a shader takes no arguments and returns nothing", "use input and output globals", None, entry
+            )
+        for modes in _REQUIRED_MODES.get(self.model, []):
+            if not self._has_mode(*modes):
+                problem = f"a {_STAGE_NAMES[self.model]} shader needs the execution mode {' or '.join(modes)}"
+                raise Unsupported(problem, "give it hlsl.numthreads or !spirv.ExecutionMode", None, entry)
+
+    def _check_operations(self) -> None:
+        quads = self._has_mode("DerivativeGroupQuadsKHR", "DerivativeGroupLinearKHR")
+        for function in self.functions:
+            for op, model in _ONLY_IN.items():
+                if model != self.model and not (quads and op in DERIVATIVES):
+                    for instruction in instructions_of(function, op):
+                        problem = f"{op} is only for {_STAGE_NAMES[model]} shaders"
+                        raise Unsupported(problem, f"remove it from '{self.entry.name}'", instruction, function)
+
+    def _check_locations(self, variables: list[InterfaceRoot], what: str) -> None:
+        owners: dict[tuple[int, int, int, bool], InterfaceRoot] = {}
+        for variable in variables:
+            patch = variable.has("Patch")
+            arrayed = self.model == "TessellationControl" or (
+                variable.is_input and self.model in ("Geometry", "TessellationEvaluation")
+            )
+            for slot in variable.slots((arrayed and not patch) or variable.has("PerVertexKHR")):
+                other = owners.setdefault((*slot, patch), variable)
+                if other is not variable:
+                    problem = f"the {what} '{other.name}' and '{variable.name}' are both on location {slot[0]}"
+                    raise Unsupported(problem, "give each its own, with vk::location", None, self.entry)
+
+    def _complete(self, inputs: list[InterfaceRoot], outputs: list[InterfaceRoot]) -> None:
+        """Add what the environment requires and the front end omits."""
+        for output in outputs:
+            if (self.model, output.builtin) in _OUTPUT_CAPABILITIES:
+                self.entry.module.capabilities.add(_OUTPUT_CAPABILITIES[self.model, output.builtin])
+        if self.model != "Fragment":
+            return
+        for variable in inputs:
+            if variable.needs_flat():
+                variable.variable.decorations += (("Flat",),)
+        if self.target.descriptor_sets and self._has_mode("OriginLowerLeft", "PixelCenterInteger"):
+            problem = "Vulkan has neither OriginLowerLeft nor PixelCenterInteger"
+            raise Unsupported(problem, "remove the execution mode", None, self.entry)
+        if not self._has_mode("OriginUpperLeft", "OriginLowerLeft"):
+            self.entry.execution_modes.append(
+                ("OriginUpperLeft" if self.target.descriptor_sets else "OriginLowerLeft",)
+            )
+        for builtin, mode in (("FragDepth", "DepthReplacing"), ("FragStencilRefEXT", "StencilRefReplacingEXT")):
+            if any(output.builtin == builtin for output in outputs) and not self._has_mode(mode):
+                self.entry.execution_modes.append((mode,))
+
+
+def list_spec_constants(module: Module, layout: Layout) -> None:
+    """The IR does not keep their names, so each is listed under its id."""
+    pending: list[Value] = [
+        operand
+        for function in module.definitions()
+        for block in function.blocks
+        for instruction in block.instructions
+        for operand in instruction.operands
+    ]
+    for value in pending:
+        if isinstance(value, SpecConstant):
+            layout.setdefault("spec_constants", {})[f"constant_{value.spec_id}"] = value.spec_id
+        elif isinstance(value, Aggregate):
+            pending.extend(value.elements)
