@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..ir.types import EMPTY_ARRAY, HAS_BOOL, LONG_VECTOR, ODD_INTEGER, ODD_VECTOR
 from ..ir.values import Module
 from ..target import Target
+from .constructs import gather_lanes
 from .freeze import remove_freezes
 from .kernel_arguments import legalize_kernel_arguments
 from .operations import legalize_operations
@@ -31,6 +32,8 @@ def legalize_types(module: Module, target: Target) -> None:
         legalize_operations(function, target)
         if "freeze" in function.ops:
             remove_freezes(function)
+        if "insertelement" in function.ops:
+            gather_lanes(function)
 
 
 def _traits(module: Module) -> int:

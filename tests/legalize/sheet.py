@@ -83,7 +83,7 @@ class Sheet:
         self.preamble, self.checks = preamble, []
 
     def add(self, result, arguments, body, reference, prepare=None):
-        """`body` reads %a, %b... and defines %r. `prepare` maps random inputs to ones that are free of undefined behaviour."""
+        """`body` reads %a, %b... and defines %r. `prepare` keeps random inputs clear of undefined behaviour."""
         self.checks.append((result, arguments, body, reference, prepare or (lambda *values: values)))
 
     def call(self, result, name, arguments, reference, extra="", prepare=None):

@@ -65,7 +65,8 @@ def test_every_operation(api):
         align = f"align {width // 8}"
         for name, reference in (integer_operations(width) if type[0] == "i" else FLOAT_OPERATIONS).items():
             add_update(sheet, type, f"%old = atomicrmw {name} {GLOBAL} %p, {type} %b monotonic", reference)
-        access = f"%old = load atomic {type}, {GLOBAL} %p acquire, {align}\nstore atomic {type} %b, {GLOBAL} %p release, {align}"
+        access = f"%old = load atomic {type}, {GLOBAL} %p acquire, {align}\n"
+        access += f"store atomic {type} %b, {GLOBAL} %p release, {align}"
         add_update(sheet, type, access, lambda old, x: x)
         if type[0] == "i":
             exchange = f"""%pair = cmpxchg {GLOBAL} %p, {type} %b, {type} %c release acquire

@@ -76,7 +76,8 @@ def test_an_unknown_intrinsic_is_imported_only_on_request(opencl):
 
 
 def test_a_rounding_mode_that_spirv_lacks_is_refused():
-    call = 'call float @llvm.experimental.constrained.fadd(float 1.0, float 2.0, metadata !"round.upward", metadata !"fpexcept.ignore")'
+    modes = 'metadata !"round.upward", metadata !"fpexcept.ignore"'
+    call = f"call float @llvm.experimental.constrained.fadd(float 1.0, float 2.0, {modes})"
     with pytest.raises(llspv.TranslationError, match=r"cannot use the mode 'round\.upward'"):
         llspv.translate(kernel(f"%x = {call}\nstore float %x, {GLOBAL} %p"))
 
@@ -171,6 +172,7 @@ def test_predicated_operations(api):
     add(four, f"%r = call {four} @llvm.vp.load({GLOBAL} %at1, MASK)", where(lambda x, y: y))
     store = f"call void @llvm.vp.store({four} %a, {GLOBAL} %at1, MASK)\n%r = load {four}, {GLOBAL} %at1"
     add(four, store, merged)
-    strided = f"%p = getelementptr i16, {GLOBAL} %at0, i64 3\n%r = call {four} @llvm.experimental.vp.strided.load({GLOBAL} %p, i8 -2, MASK)"
+    strided = f"%p = getelementptr i16, {GLOBAL} %at0, i64 3\n"
+    strided += f"%r = call {four} @llvm.experimental.vp.strided.load({GLOBAL} %p, i8 -2, MASK)"
     add(four, strided, lambda xs, ys, on: where(lambda x, y: x)(xs[::-1], ys, on))
     sheet.verify(api)

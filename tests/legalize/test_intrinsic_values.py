@@ -188,7 +188,8 @@ def test_vector_intrinsics(api):
     sheet.call(
         six, "vector.interleave2", [three, three], lambda xs, ys: [v for pair in zip(xs, ys, strict=True) for v in pair]
     )
-    body = f"%p = call {{{three}, {three}}} @llvm.vector.deinterleave2({six} %a)\n%r = extractvalue {{{three}, {three}}} %p, 1"
+    body = f"%p = call {{{three}, {three}}} @llvm.vector.deinterleave2({six} %a)\n"
+    body += f"%r = extractvalue {{{three}, {three}}} %p, 1"
     sheet.add(three, [six], body, lambda xs: xs[1::2])
     sheet.call(six, "stepvector", [], lambda: list(range(6)))
     sheet.call(

@@ -30,7 +30,8 @@ def add_copy(sheet, name, unit, length, far):
     %bytes = mul i32 %n, {unit}
     %to = getelementptr [{unit} x i8], {GLOBAL} %at0, i64 %t
     %from = getelementptr [{unit} x i8], {GLOBAL} %at0, i64 %s
-    call void @llvm.{name}({GLOBAL} align {unit} %to, {GLOBAL} align {unit} %from, i32 {length}, i1 {str(unit == 2).lower()})"""
+    call void @llvm.{name}({GLOBAL} align {unit} %to, {GLOBAL} align {unit} %from,
+        i32 {length}, i1 {str(unit == 2).lower()})"""
 
     def change(data, to, start, count):
         size = count * unit if length == "%bytes" else length
@@ -56,7 +57,8 @@ def test_copies_and_fills(device):
             size = count if length == "%n" else length
             data[:size] = [byte] * size
 
-        body = f"%n = zext i5 %c to i64\ncall void @llvm.{name}({GLOBAL} align {align} %at0, i8 %b, i64 {length}, i1 false)"
+        body = "%n = zext i5 %c to i64\n"
+        body += f"call void @llvm.{name}({GLOBAL} align {align} %at0, i8 %b, i64 {length}, i1 false)"
         in_place(sheet, ["i8", "i5"], body, fill)
 
     def pattern(data, value, count):

@@ -46,6 +46,23 @@ def test_lanes_and_shuffles(api):
     sheet.verify(api)
 
 
+BUILT = """
+%x = insertelement <4 x i32> <i32 poison, i32 6, i32 7, i32 8>, i32 %a, i64 0
+%y = insertelement <4 x i32> %x, i32 %b, i64 2
+%z = insertelement <4 x i32> %y, i32 %b, i64 0
+%s = shufflevector <4 x i32> %x, <4 x i32> poison, <4 x i32> zeroinitializer
+%sum = add <4 x i32> %y, %z
+%r = mul <4 x i32> %sum, %s"""
+
+
+def test_vectors_are_built_in_one_step(api):
+    sheet = Sheet()
+    sheet.add("<4 x i32>", ["i32", "i32"], BUILT, lambda x, y: [(x + y) * x, 12 * x, 2 * y * x, 16 * x])
+    sheet.verify(api)
+    assembly = api.translate(sheet.ir()).assembly()
+    assert "OpCompositeInsert" not in assembly and "OpVectorShuffle" not in assembly
+
+
 def test_bitcasts(api):
     sheet = Sheet()
     for types in (
