@@ -49,7 +49,7 @@ def _major_version(clang: str) -> int:
 def compile_source(job: Job, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
     """The bitcode, and the source with its headers. clang's diagnostics go straight to standard error."""
     if not os.path.isfile(job.source):
-        read_file(job.source, -1)
+        raise FileError(job.source, "cannot read: no such regular file")
     command = [plan.clang or "", "--target=spir64", "-x", job.language or "", *_FIXED_FLAGS]
     for name, value in plan.clang_flags:
         command += [name, value] if name in ("-include", "-Xclang") else [name + value]
@@ -60,9 +60,13 @@ def compile_source(job: Job, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
         finished = _run([*command, "-MD", "-MF", depfile, "-MT", "module", source])
         if finished.returncode:
             raise FileError(job.source, f"{os.path.basename(command[0])} could not compile it")
-        files = read_prerequisites(read_file(depfile, 1 << 30))
+        files = read_prerequisites(read_file(depfile))
     own = os.path.normpath(job.source)
-    return finished.stdout, (job.source, *(path for path in files if os.path.normpath(path) != own))
+    headers = [path for path in files if os.path.normpath(path) != own]
+    for product in filter(os.path.exists, job.products):
+        if any(os.path.exists(header) and os.path.samefile(header, product) for header in headers):
+            raise FileError(job.source, f"the output '{product}' would overwrite a header that this file includes")
+    return finished.stdout, (job.source, *headers)
 
 
 def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:

@@ -16,7 +16,7 @@ READY = b"r"
 RUN = b"j"
 STOP = b"q"
 LENGTH_BYTES = 4
-READY_SECONDS = 5.0
+READY_SECONDS = 15.0
 
 
 def delegate(arguments: list[str]) -> int | None:

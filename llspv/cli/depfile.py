@@ -8,7 +8,7 @@ import re
 from .console import FileError
 
 # Backslashes are doubled only before a character that is itself escaped.
-_SPECIAL = re.compile(r"(\\*)([ #:])")
+_SPECIAL = re.compile(r"(\\*)([ #:|])")
 # No spelling of these reads as a file name in make: they would end the rule, or start a recipe.
 _UNSPELLABLE = re.compile(r"[\n\r\t;]|\\$")
 _CLANG_WORD = re.compile(rb"(?:\\[ #]|\S)+")

@@ -15,7 +15,7 @@ def display_name(path: str) -> str:
     return "<stdin>" if path == "-" else path
 
 
-def read_file(path: str, limit: int) -> bytes:
+def read_file(path: str, limit: int = 1 << 30) -> bytes:
     """The file's bytes; reading stops soon after `limit`, so that an endless stream ends too."""
     chunks: list[bytes] = []
     size = 0

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import time
 
 from .. import __version__
 from .console import DONE, FileError, encode
-from .files import write_files
+from .files import read_file, write_files
 from .jobs import Outcome
 from .plan import Job, Plan
 
@@ -24,17 +23,13 @@ class Record:
         self._started = time.time_ns()
         self._settings = _settings(plan)
         self._entries: dict[str, list[list[str]]] = {}
-        with contextlib.suppress(FileNotFoundError):
-            self._load()
-
-    def _load(self) -> None:
+        if not os.path.isfile(path):
+            write_files({path: _render("", {})})
         try:
-            with open(self._path, "rb") as file:
-                magic, settings, entries = json.load(file)
-            ours = magic == _MAGIC
-        except (ValueError, TypeError, IsADirectoryError, PermissionError):
-            ours = False
-        if not ours:
+            magic, settings, entries = json.loads(read_file(path))
+        except (ValueError, TypeError):
+            magic = None
+        if magic != _MAGIC:
             raise FileError(self._path, "this is not a record that --incremental wrote", "delete it, or name another")
         if settings == self._settings:
             self._entries = entries
@@ -51,11 +46,15 @@ class Record:
             for outcome in outcomes
             if outcome.status == DONE and all(map(self._settled, outcome.dependencies))
         }
-        write_files({self._path: encode(json.dumps([_MAGIC, self._settings, entries], sort_keys=True))}, True)
+        write_files({self._path: _render(self._settings, entries)}, only_changed=True)
 
     def _settled(self, path: str) -> bool:
         """A file that was saved during this run may be newer than what was read."""
         return os.path.isfile(path) and os.stat(path).st_ctime_ns < self._started
+
+
+def _render(settings: str, entries: dict[str, list[list[str]]]) -> bytes:
+    return encode(json.dumps([_MAGIC, settings, entries], sort_keys=True))
 
 
 def _settings(plan: Plan) -> str:

@@ -44,6 +44,11 @@ function(llspv_add_kernels name)
     message(FATAL_ERROR "llspv_add_kernels(${name}): list the kernels after SOURCES")
   endif()
 
+  # As in CMake's own commands, a quoted list is a list, and \; is a semicolon.
+  foreach(keyword IN ITEMS SOURCES INCLUDE_DIRECTORIES DEFINITIONS OPTIONS)
+    set(arg_${keyword} ${arg_${keyword}})
+  endforeach()
+
   set(directory "${name}_spv")
   if(DEFINED arg_OUTPUT_DIRECTORY)
     set(directory "${arg_OUTPUT_DIRECTORY}")
