@@ -40,6 +40,9 @@ class Graph:
         self.entries: dict[int, int] = {}
         # Of each added loop header: the blocks whose incoming edges now pass through it.
         self.carried: dict[int, list[int]] = {}
+        # Of each block in a flattened tangle: the added headers that its values may have to outlive. Elsewhere a value
+        # is dead at the header of any loop that defines it.
+        self.outlives: dict[int, list[int]] = {}
 
     def add(self, successors: list[int], test: int = NONE) -> int:
         self.successors.append(successors)

@@ -71,8 +71,12 @@ def _untangle(graph: Graph, tangled: set[int]) -> None:
             if len(entries) == 1:
                 regions.append(cycle[1:])
             else:
-                _dispatch(graph, entries, members, incoming)
-                regions.append(cycle)
+                header = _dispatch(graph, entries, members, incoming)
+                if depth == MAX_TANGLE_DEPTH:
+                    shared = [header]
+                    graph.outlives.update([(node, shared) for node in cycle])
+                else:
+                    regions.append(cycle)
 
 
 def _enters(source: int, target: int, members: set[int]) -> bool:
@@ -80,7 +84,7 @@ def _enters(source: int, target: int, members: set[int]) -> bool:
     return source >= target or source not in members
 
 
-def _dispatch(graph: Graph, entries: list[int], members: set[int], incoming: list[list[tuple[int, int]]]) -> None:
+def _dispatch(graph: Graph, entries: list[int], members: set[int], incoming: list[list[tuple[int, int]]]) -> int:
     header = graph.add([], DISPATCH)
     graph.set_switch(header, entries[0], [(entry, entry) for entry in entries])
     graph.carried[header] = entries
@@ -96,6 +100,7 @@ def _dispatch(graph: Graph, entries: list[int], members: set[int], incoming: lis
                 graph.entries[setter] = entry
         incoming[entry] = [edge for edge in incoming[entry] if not _enters(edge[0], entry, members)]
         incoming[entry].append((header, index))
+    return header
 
 
 def _separate_barrier_loops(graph: Graph, flow: Flow) -> None:
@@ -112,6 +117,8 @@ def _separate_barrier_loops(graph: Graph, flow: Flow) -> None:
         if 0 < len(outer_latches) < len(latches):
             outer = graph.add([header])
             graph.carried[outer] = graph.carried.get(header, [header])
+            if header in graph.outlives.get(graph.carried[outer][0], []):
+                graph.outlives[graph.carried[outer][0]].append(outer)
             for source in flow.predecessors[header] + outer_latches:
                 targets = graph.successors[source]
                 targets[targets.index(header)] = outer

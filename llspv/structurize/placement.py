@@ -271,7 +271,7 @@ class Placement:
 
     def _wants_scope(self, node: int, joins: list[int]) -> bool:
         """Whether to reach the last join of a two-way branch by breaks."""
-        if self.depth >= FLAT_DEPTH or not self.shape.needs_jumps(joins[0], len(joins)):
+        if self.depth >= FLAT_DEPTH or not self.shape.needs_jumps(joins[0], len(joins), False):
             return False
         if self.context is not self.context.loop:
             # Nothing can break from a scope to the switch around it.
@@ -371,11 +371,18 @@ class Placement:
     # Loops
 
     def _loop(self, header: int, work: list[int]) -> Iterator[Nested]:
-        after = self.shape.after_loop(header, self.depth >= FLAT_DEPTH)
+        latch = self._sole_latch(header)
+        exits = [] if latch == NONE else [target for target in self.graph.successors[latch] if target != header]
+        is_join = latch not in (NONE, header) and len(self.shape.flow.predecessors[latch]) > 1
+        preferred = exits if is_join and self._wants_continues(latch) else []
+        after = self.shape.after_loop(header, preferred, self.depth >= FLAT_DEPTH)
         for tail in after:
             self.shape.moved[tail] = True
         self._wait(after[::-1], work)
-        latch = self._continue_block(header)
+        # A continue target may leave the loop only by a break. Where the latch cannot serve, an empty block does.
+        leaves_by_tail = any(self.shape.stays_in_loop(target, header) for target in exits)
+        if leaves_by_tail or (is_join and not self._wants_continues(latch)):
+            latch = NONE
         self._enter(header)
         around = self.context
         context = self.context = Context(around.level + 1)
@@ -399,21 +406,19 @@ class Placement:
         self.context = around
         self._close(header, context.breaks)
 
-    def _continue_block(self, header: int) -> int:
-        """The latch that can serve as the continue target, or NONE if the loop needs an empty one."""
-        shape = self.shape
-        latches = shape.flow.latches[header]
+    def _sole_latch(self, header: int) -> int:
+        latches = self.shape.flow.latches[header]
         latch = latches[0]
-        if len(latches) > 1 or shape.loop_of[latch] != header or latch in self.graph.cases:
-            return NONE
-        for target in self.graph.successors[latch]:
-            if not shape.moved[target] and shape.flow.rank[shape.tree.parent[target]] >= shape.flow.rank[header]:
-                return NONE
-        if latch == header or len(shape.flow.predecessors[latch]) == 1:
-            return latch
-        # Invocations are sure to meet again only at a merge; and drivers handle one edge to a continue target best.
-        siblings = len(shape.joins(shape.tree.parent[latch]))
-        return latch if latch not in self.graph.convergent and shape.needs_jumps(latch, siblings) else NONE
+        return NONE if len(latches) > 1 or self.shape.loop_of[latch] != header or latch in self.graph.cases else latch
+
+    def _wants_continues(self, latch: int) -> bool:
+        """Invocations are sure to meet again only at a merge, and drivers prefer one edge to a continue target."""
+        if latch in self.graph.convergent:
+            return False
+        parent = self.shape.tree.parent[latch]
+        if parent in self.graph.cases and len(self.shape.frontier[parent]) > len(self.shape.frontier[latch]):
+            return True
+        return self.shape.needs_jumps(latch, len(self.shape.joins(parent)), True)
 
     def _end_body(self) -> None:
         """What still falls has a label, and is bound for the next iteration or for beyond the loop."""

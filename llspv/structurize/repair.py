@@ -20,7 +20,7 @@ from .graph import Flow, Graph
 MAX_PHI_EDGES: Final = 32766
 # The phis of one variable may have this many operands, and that many more for each write and read. Past that it is kept
 # in memory: many values that each cross a merge of many edges would otherwise make the output quadratic.
-OPERAND_ALLOWANCE: Final = 160
+OPERAND_ALLOWANCE: Final = 48
 OPERANDS_PER_ACCESS: Final = 16
 
 # A *site* is the end of node n, written n, or its start, written ~n. Nothing is defined at the start of the function.
@@ -71,7 +71,8 @@ class Repair:
                     if home != user and not tree.dominates(home, user):
                         uses.setdefault(operand, []).append((instruction, index, ~user))
         for value, found in uses.items():
-            read = self._read(Variable(value.type, {homes[value]: value}, [], False), [site for _, _, site in found])
+            variable = Variable(value.type, {homes[value]: value}, self.graph.outlives.get(homes[value], []), False)
+            read = self._read(variable, [site for _, _, site in found])
             for (instruction, index, _), result in zip(found, read, strict=True):
                 instruction.operands[index] = result
 

@@ -10,7 +10,7 @@ from .graph import NONE, Flow, Graph
 
 # SPIR-V's limit on nested constructs.
 MAX_DEPTH: Final = 1023
-# Frontiers only guide choices, so they may be cut short. Structured code stays below this size.
+# Frontiers are cut short at this size, which keeps ladders linear. Structured code stays below it.
 MAX_FRONTIER: Final = 8
 # A join with more predecessors is reached by jumps, so that a long else-if chain stays flat.
 MAX_NESTED_EDGES: Final = 32
@@ -30,6 +30,7 @@ class Shape:
         count = len(flow.rank)
         self.flow = flow
         self.tree = tree
+        self._switches = set(graph.cases)
         # The header of the innermost natural loop, and of the one around each loop.
         self.loop_of = [NONE] * count
         self._outer: dict[int, int] = {}
@@ -40,6 +41,7 @@ class Shape:
         self.weight = [1] * count
         self.convergent = [node in graph.convergent for node in range(count)]
         self.frontier: list[list[int]] = [[] for _ in range(count)]
+        self._frontiers_complete = True
         # Of each join: the roots of the subtrees that have it in their frontier.
         self._feeders: dict[int, list[int]] = {}
         # Each node's joins, last first.
@@ -66,7 +68,10 @@ class Shape:
     def _extend_frontiers(self, target: int, sources: list[int], stop: int) -> list[int]:
         extended: list[int] = []
         for node in sources:
-            while node != stop and len(self.frontier[node]) < MAX_FRONTIER and target not in self.frontier[node]:
+            while node != stop and target not in self.frontier[node]:
+                if len(self.frontier[node]) == MAX_FRONTIER:
+                    self._frontiers_complete = False
+                    break
                 self.frontier[node].append(target)
                 extended.append(node)
                 node = self.tree.parent[node]
@@ -123,11 +128,14 @@ class Shape:
             return []
         return [join for join in self._joins[node] if not self.moved[join]]
 
-    def is_skipped_to(self, join: int) -> bool:
+    def _is_skipped_to(self, join: int, from_switches: bool) -> bool:
         """Whether an edge to `join` passes over a join inside one of its siblings, and so cannot simply fall there."""
+        loops = (self._loop_around(join), self.loop_of[self.tree.parent[join]])
         for feeder in self._feeders[join]:
             parent = self.tree.parent[feeder]
-            if parent == self.tree.parent[join] or self.loop_of[parent] != self._loop_around(join):
+            if parent == self.tree.parent[join] or self.loop_of[parent] not in loops:
+                continue
+            if parent in self._switches and not from_switches:
                 continue
             for other in self._joins.get(parent, [])[:MAX_FRONTIER]:
                 later = len(self.flow.predecessors[feeder]) == 1 or self.flow.rank[other] > self.flow.rank[feeder]
@@ -135,11 +143,12 @@ class Shape:
                     return True
         return False
 
-    def needs_jumps(self, join: int, siblings: int) -> bool:
+    def needs_jumps(self, join: int, siblings: int, from_switches: bool) -> bool:
         """Whether nested selections alone would reach `join`, one of that many, only with a label or at great depth."""
-        return siblings > 1 or len(self.flow.predecessors[join]) > MAX_NESTED_EDGES or self.is_skipped_to(join)
+        many = siblings > 1 or len(self.flow.predecessors[join]) > MAX_NESTED_EDGES
+        return many or self._is_skipped_to(join, from_switches)
 
-    def after_loop(self, header: int, flat: bool) -> list[int]:
+    def after_loop(self, header: int, preferred: list[int], flat: bool) -> list[int]:
         """The tails to place after the loop, in order. The others stay inside, as in `if (c) { tail; break; }`.
 
         The aim is that all breaks have one target. A convergent tail always goes after, where invocations meet again.
@@ -147,15 +156,9 @@ class Shape:
         tails = self.flow.sort([tail for tail in self._tails[header] if not self.moved[tail]])
         if flat:
             return tails
-        targets = self._exits[header].copy()
-        dead_ends = [tail for tail in tails if not self.frontier[tail]]
-        near = [tail for tail in dead_ends if self.loop_of[self.tree.parent[tail]] == header]
-        if near and not self.frontier[header] and len(tails) == len(self._tails[header]):
-            # The loop leads nowhere else, so one of these is the rest of the function.
-            dead_ends.remove(self.heaviest(near))
-        returning = {tail for tail in dead_ends if len(self.flow.predecessors[tail]) == 1 and not self.convergent[tail]}
+        returning = self._returning(header, tails, preferred)
         tails = [tail for tail in tails if tail not in returning]
-        targets -= returning
+        targets = self._exits[header] - returning
         for index, tail in enumerate(tails):
             if len(targets) == 1 or self.convergent[tail]:
                 return tails[index:]
@@ -164,6 +167,34 @@ class Shape:
         if len(targets) < 2:
             return []
         return [tail for tail in tails if self.weight[tail] > 1 or len(self.flow.predecessors[tail]) > 1]
+
+    def _returning(self, header: int, tails: list[int], preferred: list[int]) -> set[int]:
+        """The tails that never go on to what follows the loop, and that no other tail leads to."""
+        onward = {tail for tail in tails if self.convergent[tail]}
+        if not self.frontier[header] and len(tails) == len(self._tails[header]):
+            # The loop leads nowhere else, so one dead end is the rest of the function.
+            ends = [tail for tail in tails if not self.frontier[tail] and self._is_near(tail, header)]
+            joins = [tail for tail in ends if len(self.flow.predecessors[tail]) > 1]
+            if ends:
+                onward.add(self.heaviest([tail for tail in ends if tail in preferred] or joins or ends))
+        returning: set[int] = set()
+        for tail in reversed(tails):
+            sources_known = self._frontiers_complete or len(self.flow.predecessors[tail]) == 1
+            if sources_known and tail not in onward and returning.issuperset(self.frontier[tail]):
+                returning.add(tail)
+        for tail in tails:
+            if tail not in returning:
+                returning.difference_update(self.frontier[tail])
+        return returning
+
+    def _is_near(self, tail: int, header: int) -> bool:
+        """Whether `tail` can be reached from the loop by a single break."""
+        if self.loop_of[self.tree.parent[tail]] == header:
+            return True
+        return any(self.loop_of[source] == header for source in self.flow.predecessors[tail])
+
+    def stays_in_loop(self, node: int, header: int) -> bool:
+        return node in self._tails[header] and not self.moved[node]
 
     def heaviest(self, nodes: list[int]) -> int:
         best = nodes[0]
@@ -175,7 +206,7 @@ class Shape:
     def falling_case(self, switch: int, join: int) -> int:
         """The one case that may fall through into the case `join`, or NONE. Falling through does not reconverge."""
         sources = self.flow.predecessors[join]
-        if sources[0] != switch or self.convergent[join] or self.is_skipped_to(join):
+        if sources[0] != switch or self.convergent[join] or self._is_skipped_to(join, False):
             return NONE
         cases = {self.tree.climb(source, self.flow.rank[switch]) for source in sources[1:]}
         return cases.pop() if len(cases) == 1 else NONE
