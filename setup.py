@@ -50,9 +50,8 @@ def extensions():
     sources = sorted(files - INTERPRETED)
     flags = ["--ignore-missing-imports", "--follow-imports=silent", "--allow-any-generics"]
     level = os.environ.get("LLSPV_OPT_LEVEL", "2")
-    found = mypycify([*flags, *sources], opt_level=level, debug_level="0", multi_file=True, group_name="llspv.compiled")
+    found = mypycify([*flags, *sources], opt_level=level, debug_level="0", multi_file=True, group_name="llspv")
     for extension in found:
-        extension.include_dirs.append("build/llspv")
         # Another compiler's warnings about generated code must not fail an install.
         extension.extra_compile_args = [flag for flag in extension.extra_compile_args if flag != "-Werror"]
     return found
