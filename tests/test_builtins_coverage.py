@@ -107,5 +107,12 @@ def test_allowed_extensions_replace_the_expansions():
     names = ("bit_", "bitfield_", "dot", "sub_group_rotate", "sub_group_clustered_rotate", "atomic_fetch_")
     overloads = [overload for overload in prototypes("CL2.0") if overload[0].startswith(names)]
     assembly = translate_callers(overloads, "CL2.0", "+all")
-    for op in "BitFieldInsert BitFieldSExtract BitReverse SUDotAccSat GroupNonUniformRotateKHR AtomicFMinEXT".split():
+    for op in [
+        "BitFieldInsert",
+        "BitFieldSExtract",
+        "BitReverse",
+        "SUDotAccSat",
+        "GroupNonUniformRotateKHR",
+        "AtomicFMinEXT",
+    ]:
         assert f"Op{op} " in assembly

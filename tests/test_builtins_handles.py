@@ -36,7 +36,8 @@ def test_images_and_samplers_pass_through_helpers(opencl, clang, level):
     np.testing.assert_array_equal(run[0][0], wanted)
 
 
-IMAGES = """kernel void test(global float4 *floats, global int4 *ints, read_only image1d_t line, read_only image2d_t plane,
+IMAGES = """kernel void test(global float4 *floats, global int4 *ints,
+        read_only image1d_t line, read_only image2d_t plane,
         read_only image3d_t cube, read_only image1d_array_t lines, read_only image2d_array_t planes,
         read_only image1d_buffer_t buffer, write_only image2d_t bytes, read_write image2d_t both) {
     const sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;

@@ -120,7 +120,8 @@ def test_image_instructions(device):
     declare <4 x i32> @__spirv_ImageSampleExplicitLod_Ruint4({both}, <2 x i32>, i32, float)
     define spir_kernel void @test(ptr addrspace(1) %out, {image} %image, {sampler} %sampler) {{
       %both = call {both} @__spirv_SampledImage({image} %image, {sampler} %sampler)
-      %texel = call <4 x i32> @__spirv_ImageSampleExplicitLod_Ruint4({both} %both, <2 x i32> <i32 5, i32 0>, i32 2, float 0.0)
+      %texel = call <4 x i32> @__spirv_ImageSampleExplicitLod_Ruint4(
+        {both} %both, <2 x i32> <i32 5, i32 0>, i32 2, float 0.0)
       store <4 x i32> %texel, ptr addrspace(1) %out
       ret void
     }}"""
@@ -194,7 +195,8 @@ def test_a_users_own_functions_stay_imports():
     __attribute__((overloadable)) float length(complex), dot(complex *, complex *), sin(float, float), blend(float);
     int atomic_counter(int), __helper(void);
     kernel void test(global float *out, complex z) {
-        *out = length(z) + dot(&z, &z) + sin(z.re, z.im) + blend(z.re) + atomic_counter(1) + __helper() + cos(z.re); }"""
+        *out = length(z) + dot(&z, &z) + sin(z.re, z.im) + blend(z.re)
+            + atomic_counter(1) + __helper() + cos(z.re); }"""
     result = llspv.translate(compile_cl(source))
     validate(result)
     assert len(re.findall(r"LinkageAttributes \S+ Import", disassemble(result.binary))) == 6

@@ -9,7 +9,9 @@ from support import compile_cl, disassemble, oracle
 ITEMS = 32
 SLOT = 64
 INTEGERS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
-DTYPES = dict(zip([*INTEGERS, "float", "double"], "i1 u1 i2 u2 i4 u4 i8 u8 f4 f8".split(), strict=True))
+DTYPES = dict(
+    zip([*INTEGERS, "float", "double"], ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"], strict=True)
+)
 MODES = ["", "_rte", "_rtz", "_rtp", "_rtn"]
 
 
@@ -164,7 +166,16 @@ def test_vector_and_half_loads_and_stores(device):
 
 
 def test_work_item_functions_in_and_out_of_range(device):
-    names = "global_id global_size global_offset local_id local_size enqueued_local_size group_id num_groups".split()
+    names = [
+        "global_id",
+        "global_size",
+        "global_offset",
+        "local_id",
+        "local_size",
+        "enqueued_local_size",
+        "group_id",
+        "num_groups",
+    ]
     stores = "".join(f"*at++ = get_{name}(d);" for name in names)
     source = f"""kernel void test(global uint *out, uint first) {{
         global uint *at = out + get_global_linear_id() * 50;
@@ -241,7 +252,8 @@ def test_a_format_in_global_memory_moves_to_constant_memory(opencl):
     @format = private addrspace(1) constant [4 x i8] c"%d\0A\00"
     declare i32 @printf(ptr addrspace(4), ...)
     define spir_kernel void @test(i32 %n) {
-      call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) addrspacecast (ptr addrspace(1) @format to ptr addrspace(4)), i32 %n)
+      call i32 (ptr addrspace(4), ...) @printf(
+        ptr addrspace(4) addrspacecast (ptr addrspace(1) @format to ptr addrspace(4)), i32 %n)
       ret void
     }"""
     assert "OpExtension" not in disassemble(opencl.translate(ir).binary)

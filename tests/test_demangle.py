@@ -18,6 +18,8 @@ SYMBOLS = {
     "_Z6selectDv2_fS_Dv2_jS0_": ("select", ["f <2 x float>", "f <2 x float>", "i <2 x i32>", "i <2 x i32>"]),
     # A qualified type is one substitution however many qualifiers it has, and _Atomic is another.
     "_Z1fPU3AS4VU7_AtomicjS_S0_S1_": ("f", ["p i32", "i i32", "i i32", "p i32"]),
+    # The private address space counts as a qualifier, though nothing spells it.
+    "_Z1fPiDv4_fDv2_jS1_S0_": ("f", ["p- i32", "f <4 x float>", "i <2 x i32>", "f <4 x float>", "p- i32"]),
     "_Z11atomic_loadPVU3AS4U7_Atomicl12memory_order": ("atomic_load", ["p- i64", "i- i32"]),
     "_Z1f26ocl_image2d_array_depth_wo11ocl_sampler": (
         "f",

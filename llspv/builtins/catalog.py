@@ -63,7 +63,9 @@ def _builtin_named(symbol: str) -> Builtin | None:
     row = _find_row(signature.name)
     if row is not None and row.accepts(signature.shape):
         return Builtin(signature, row)
-    if (row is not None and "?" in signature.shape) or (row is None and signature.name.startswith(_RESERVED)):
+    if (row is not None and "?" in signature.shape and "U" not in signature.shape) or (
+        row is None and signature.name.startswith(_RESERVED)
+    ):
         raise Unsupported(
             f"the built-in '{signature.name}' ({symbol}) is not supported",
             "use a core or Khronos built-in, or define the function in the module",

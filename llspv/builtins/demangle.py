@@ -144,7 +144,7 @@ class _Reader:
         if self.take("Dv"):
             return self.remember(self.vector(depth))
         if self.take("P") or self.take("R") or self.take("O"):
-            return self.remember(_pointer_to(self.type(depth)))
+            return self.remember(_pointer_to(self.pointee(depth)))
         if self.take("U7_Atomic") or self.qualifiers():
             return self.remember(self.type(depth))
         if self.take("T"):
@@ -163,6 +163,11 @@ class _Reader:
             self.types(depth)
             return _USER
         return self.named(depth)
+
+    def pointee(self, depth: int) -> Parameter:
+        """In OpenCL every pointee is qualified, and so a substitution, though `private` is spelled as nothing."""
+        self.qualifiers()
+        return self.remember(self.type(depth))
 
     def vector(self, depth: int) -> Parameter:
         count = self.number()
