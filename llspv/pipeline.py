@@ -81,7 +81,7 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
         from .shader.features import list_requirements
 
         list_requirements(layout, target, set(output.capabilities), set(output.extensions), output.version)
-    _release(module)
+    module.release()
     return binary, layout
 
 
@@ -100,13 +100,6 @@ def _draw(function: Function, moment: str, options: Options) -> None:
         if stem != function.name:
             stem += f"-{zlib.crc32(function.name.encode(errors='surrogateescape')):08x}"
         options.on_cfg(f"{stem}.{moment}.dot", draw_cfg(function))
-
-
-def _release(module: Module) -> None:
-    """Break the cycles between blocks, so that reference counts free the IR and the collector need not trace it."""
-    for function in module.functions.values():
-        for block in function.blocks:
-            block.instructions.clear()
 
 
 def _diagnostic(error: Unsupported, name: str) -> Diagnostic:

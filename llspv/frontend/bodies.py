@@ -11,11 +11,12 @@ from ..ir.constants import Aggregate
 from ..ir.types import VOID, Type
 from ..ir.values import Block, Function, Instruction, Value
 from .annotations import decorations_of
+from .lines import MARK, Line
 from .metadata import NodeTable
-from .shapes import HOLE, INDIRECT_CALL, MARK, Shape, holds_expression, parse_shape
+from .shapes import INDIRECT_CALL, Shape, holds_expression, parse_shape
 from .syntax import TOKEN_TYPE, Scope
 
-_shapes: Final[dict[str, Shape]] = {}
+_shapes: Final[dict[int, Shape]] = {}
 _MAX_SHAPES: Final = 20_000
 _MAX_SHAPE_LENGTH: Final = 400
 
@@ -42,6 +43,10 @@ class ModuleScope(Scope):
         raise NotImplementedError
 
 
+def _bound_key(shape: Shape, holes: list[str]) -> str:
+    return shape.text + MARK.join([holes[hole] for hole in shape.bound_holes])
+
+
 class BodyReader:
     def __init__(self, function: Function, scope: ModuleScope) -> None:
         self.function = function
@@ -55,19 +60,25 @@ class BodyReader:
         self.hoisted: dict[Value, Value] = {}
         self.latches: dict[Block, dict[str, int]] = {}
 
-    def read(self, body: str) -> None:
-        function = self.function
-        if body.startswith("    ") or "\n    " in body:
-            # Drop debug records, and put each switch on one line.
-            body = re.sub(r"(?m)^    #dbg_.*\n", "", body).replace("\n    ", " ").replace("\n  ]", " ]")
-        for text in body.split("\n\n"):
-            if text.startswith(" "):
-                # The entry block has no label if it takes the number after the arguments'.
-                name = f"%{sum([argument.name[1:].isdigit() for argument in function.arguments])}"
+    def read(self, text: str, start: int, end: int) -> None:
+        """The body is `text[start:end]`."""
+        function, line = self.function, Line(text)
+        at = start
+        while at < end:
+            if ord(text[at]) != ord(" "):
+                at = self.read_label(text, at)
+            elif ord(text[at + 2]) == ord(" "):
+                # A debug record.
+                at = text.index("\n", at)
             else:
-                name = "%" + text[: text.index('":') + 1 if text.startswith('"') else text.index(":")]
-                text = text[text.index("\n") + 1 :]
-            self.read_block(self.block(name), text)
+                if not function.blocks:
+                    # The entry block has no label if it takes the number after the arguments'.
+                    number = sum([argument.name[1:].isdigit() for argument in function.arguments])
+                    function.blocks.append(self.block(f"%{number}"))
+                line.scan(at)
+                self.read_instruction(self.find_shape(line), line.holes)
+                at = line.end
+            at += 1
         for instruction in self.early_uses:
             operands = instruction.operands
             for index in range(len(operands)):
@@ -85,62 +96,55 @@ class BodyReader:
             found = self.blocks[name] = Block(name)
         return found
 
-    def read_block(self, block: Block, text: str) -> None:
-        function, values, instructions = self.function, self.values, block.instructions
-        function.blocks.append(block)
-        parts: list[str] = HOLE.split(text)
-        holes = parts[1::2]
-        at = traits = 0
-        for line in MARK.join(parts[::2]).split("\n"):
-            shape = _shapes.get(line)
-            if shape is None or shape.bound_holes:
-                shape = self.find_shape(line, shape, holes, at)
-            prototype = shape.prototype
-            operands = prototype.operands.copy()
-            instruction = Instruction(prototype.op, prototype.type, operands)
-            instruction.flags, instruction.align = prototype.flags, prototype.align
-            instruction.source, instruction.detail = prototype.source, prototype.detail
-            instruction.numbers = prototype.numbers
-            fills = shape.fills
-            for index in range(0, len(fills), 2):
-                name = holes[at + fills[index + 1]]
-                value = values.get(name)
-                operands[fills[index]] = self.unseen(name, instruction) if value is None else value
-            if shape.named:
-                instruction.name = holes[at]
-                values[instruction.name] = instruction
-            if shape.block_holes:
-                instruction.blocks = [self.block(holes[at + hole]) for hole in shape.block_holes]
-            kept = not shape.special or self.finish_special(instruction, shape, holes, at)
-            if kept:
-                if shape.callee_hole >= 0:
-                    self.bind_callee(instruction, shape, holes[at + shape.callee_hole])
-                instructions.append(instruction)
-                function.ops.add(instruction.op)
-                traits |= shape.traits
-            at += shape.hole_count
-        function.traits |= traits
+    def read_label(self, text: str, at: int) -> int:
+        """Start the block that the line names, unless it is blank. Gives the line's end."""
+        if ord(text[at]) == ord("\n"):
+            return at
+        colon = text.index('"', at + 1) + 1 if ord(text[at]) == ord('"') else text.index(":", at)
+        self.function.blocks.append(self.block("%" + text[at:colon]))
+        return text.index("\n", colon)
 
-    def find_shape(self, line: str, known: Shape | None, holes: list[str], at: int) -> Shape:
-        """A shape that names a type or symbol is cached in the module, under those names."""
-        if known is not None:
-            bound = self.scope.bound_shapes.get(line + MARK.join([holes[at + hole] for hole in known.bound_holes]))
+    def read_instruction(self, shape: Shape, holes: list[str]) -> None:
+        function, values, prototype = self.function, self.values, shape.prototype
+        operands = prototype.operands.copy()
+        instruction = prototype.like(prototype.type, operands)
+        for fill in shape.fills:
+            value = values.get(holes[fill.hole])
+            operands[fill.position] = self.unseen(holes[fill.hole], instruction) if value is None else value
+        if shape.named:
+            instruction.name = holes[0]
+            values[instruction.name] = instruction
+        if shape.block_holes:
+            instruction.blocks = [self.block(holes[hole]) for hole in shape.block_holes]
+        if shape.special and not self.finish_special(instruction, shape, holes):
+            return
+        if shape.callee_hole >= 0:
+            self.bind_callee(instruction, shape, holes[shape.callee_hole])
+        function.blocks[-1].instructions.append(instruction)
+        function.ops.add(instruction.op)
+        function.traits |= shape.traits
+
+    def find_shape(self, line: Line) -> Shape:
+        known = _shapes.get(line.key)
+        if known is not None and line.has_shape(known.text):
+            if not known.bound_holes:
+                return known
+            # A shape that names a type or a symbol is cached in the module, under those names.
+            bound = self.scope.bound_shapes.get(_bound_key(known, line.holes))
             if bound is not None:
                 return bound
         try:
-            shape = parse_shape(line, holes, at, self.scope)
+            shape = parse_shape(line.shape(), line.holes, self.scope)
         except Unsupported as error:
-            pieces = line.split(MARK)
-            text = "".join([piece + holes[at + index] for index, piece in enumerate(pieces[:-1])]) + pieces[-1]
-            error.locate(self.quoted_line(text.strip()), self.function)
+            error.locate(self.quoted_line(line.text[line.start : line.end].strip()), self.function)
             raise
         if shape.bound_holes:
-            self.scope.bound_shapes[line + MARK.join([holes[at + hole] for hole in shape.bound_holes])] = shape
-        if known is None and len(line) < _MAX_SHAPE_LENGTH:
+            self.scope.bound_shapes[_bound_key(shape, line.holes)] = shape
+        if len(shape.text) < _MAX_SHAPE_LENGTH:
             if len(_shapes) >= _MAX_SHAPES:
                 _shapes.clear()
             # Only the holes' positions of a bound shape may outlive the module.
-            _shapes[line] = shared = Shape() if shape.bound_holes else shape
+            _shapes[line.key] = shared = Shape(shape.text) if shape.bound_holes else shape
             shared.bound_holes = shape.bound_holes
         return shape
 
@@ -174,21 +178,21 @@ class BodyReader:
             error.locate(call, self.function)
             raise
 
-    def finish_special(self, instruction: Instruction, shape: Shape, holes: list[str], at: int) -> bool:
+    def finish_special(self, instruction: Instruction, shape: Shape, holes: list[str]) -> bool:
         """Whether the instruction stays: convergence tokens go, since the structuriser keeps what they ask for."""
         nodes = self.scope.nodes
         for index in shape.expressions:
             instruction.operands[index] = self.hoist(instruction.operands[index])
         for name, hole in shape.attachments.items():
             if name == "dbg":
-                instruction.location = nodes.location(holes[at + hole]) if self.scope.with_locations else None
+                instruction.location = nodes.location(holes[hole]) if self.scope.with_locations else None
             elif name == "spirv.Decorations":
-                instruction.decorations = decorations_of(nodes.node(holes[at + hole]))
-            elif hints := nodes.loop_hints(holes[at + hole]):
+                instruction.decorations = decorations_of(nodes.node(holes[hole]))
+            elif hints := nodes.loop_hints(holes[hole]):
                 self.latches[self.function.blocks[-1]] = hints
         if instruction.type is not TOKEN_TYPE:
             return True
-        if shape.callee_hole < 0 or not holes[at + shape.callee_hole].startswith("@llvm.experimental.convergence."):
+        if shape.callee_hole < 0 or not holes[shape.callee_hole].startswith("@llvm.experimental.convergence."):
             raise Unsupported(
                 "values of type 'token' are not supported", "avoid coroutines", instruction, self.function
             )

@@ -135,7 +135,7 @@ class Reader(ModuleScope):
             raise Unsupported("variadic functions are not supported", "pass a fixed list of arguments", None, function)
         start, end = self.outline.bodies[token]
         try:
-            BodyReader(function, self).read(self.outline.text[start:end])
+            BodyReader(function, self).read(self.outline.text, start, end)
         except Unsupported as error:
             error.locate(None, function)
             raise

@@ -5,8 +5,8 @@ Few shapes cover most lines, so each is parsed once and then filled in with a li
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
+from sys import intern
 from typing import Final
 
 from ..diagnostics import Unsupported
@@ -14,10 +14,10 @@ from ..ir import types, values
 from ..ir.constants import Aggregate, Literal, Scalar, known_bits
 from ..ir.types import BOOL, VOID, Type
 from ..ir.values import Instruction, Symbol, Value
+from .lines import MARK
 from .syntax import (
     CASTS,
     METADATA,
-    NAME,
     TOKEN,
     TOKEN_TYPE,
     Parameter,
@@ -27,9 +27,6 @@ from .syntax import (
     starts_type,
     unquote,
 )
-
-HOLE: Final = re.compile(rf"([%@]{NAME}|[!#][0-9]+)", re.ASCII)
-MARK: Final = "\0"
 
 _FLAGS: Final = {
     **{"nsw": values.NSW, "nuw": values.NUW, "exact": values.EXACT, "disjoint": values.DISJOINT, "nneg": values.NNEG},
@@ -52,15 +49,22 @@ _REFUSED: Final = {
 }
 
 
+class Fill:
+    """The operand at `position` is the value that `hole` names."""
+
+    def __init__(self, position: int, hole: int) -> None:
+        self.position = position
+        self.hole = hole
+
+
 class Shape:
     """`prototype` is the instruction, with a bare `Value` of the right type for each operand that a hole gives."""
 
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self.text = text
         self.prototype = Instruction("", VOID, [])
-        self.hole_count = 0
         self.named = False
-        # Operand positions, each followed by the hole that fills it.
-        self.fills: list[int] = []
+        self.fills: list[Fill] = []
         self.block_holes: list[int] = []
         self.callee_hole = -1
         # Of a call: its result and argument types, and the first operand bundle that means something.
@@ -85,16 +89,17 @@ def holds_expression(value: Value) -> bool:
 
 
 class _ShapeParser(Parser):
-    def __init__(self, text: str, holes: list[str], first_hole: int, scope: Scope) -> None:
+    def __init__(self, text: str, holes: list[str], scope: Scope) -> None:
         tokens: list[str] = TOKEN.findall(text)
-        self.shape = Shape()
+        self.shape = Shape(text)
         self.result = self.shape.prototype
         self.hole_at: dict[int, int] = {}
+        passed = 0
         for position, token in enumerate(tokens):
             if token == MARK:
-                self.hole_at[position] = self.shape.hole_count
-                tokens[position] = holes[first_hole + self.shape.hole_count]
-            self.shape.hole_count += token.count(MARK)
+                self.hole_at[position] = passed
+                tokens[position] = holes[passed]
+            passed += token.count(MARK)
         super().__init__(tokens, scope)
 
     def hole(self) -> int:
@@ -106,9 +111,9 @@ class _ShapeParser(Parser):
         if self.tokens[1] == "=":
             shape.named = True
             self.at = 2
-        op = self.next()
+        op = intern(self.next())
         if op in ("tail", "musttail", "notail"):
-            op = self.next()
+            op = intern(self.next())
         if op in _REFUSED:
             raise Unsupported(f"'{op}': {_REFUSED[op][0]}", _REFUSED[op][1])
         result.op = "atomic" + op if self.accept("atomic") else "ptrtoint" if op == "ptrtoaddr" else op
@@ -141,7 +146,7 @@ class _ShapeParser(Parser):
     def value(self, type: Type) -> Type:
         operands = self.result.operands
         if self.peek()[0] in "%@":
-            self.shape.fills += (len(operands), self.hole())
+            self.shape.fills.append(Fill(len(operands), self.hole()))
             operands.append(Value(type))
         else:
             operands.append(self.constant(type))
@@ -359,6 +364,6 @@ _GRAMMAR: Final[dict[str, Callable[[_ShapeParser], None]]] = {
 }
 
 
-def parse_shape(text: str, holes: list[str], first_hole: int, scope: Scope) -> Shape:
-    """`text` has a MARK for each hole; those of this line start at `holes[first_hole]`."""
-    return _ShapeParser(text, holes, first_hole, scope).parse()
+def parse_shape(text: str, holes: list[str], scope: Scope) -> Shape:
+    """`text` has a MARK for each hole."""
+    return _ShapeParser(text, holes, scope).parse()

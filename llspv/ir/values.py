@@ -243,6 +243,15 @@ class Module:
     def entry_points(self) -> list[Function]:
         return [function for function in self.definitions() if function.execution_model]
 
+    def release(self) -> None:
+        """Break the IR's cycles, so that reference counts free it and the collector need not trace it."""
+        for function in self.functions.values():
+            for block in function.blocks:
+                for instruction in block.instructions:
+                    if instruction.blocks:
+                        instruction.operands.clear()
+                block.instructions.clear()
+
     def add_variable(self, variable: Variable) -> Variable:
         """Add one, under a fresh name if its own is taken."""
         if variable.name in self.variables:

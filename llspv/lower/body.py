@@ -46,8 +46,7 @@ class BodyWriter:
         self.location: Location | None = None
         # Whether the body has a sum that may not be fused with a product.
         self.has_strict_sum = False
-        # For an extended instruction that the builder has checked once: its set and number.
-        self.extended: dict[str, tuple[int, int]] = {}
+        self.callees: list[Function] = []
 
     def write(self) -> None:
         self.function.blocks[0].id = self.decl.entry
@@ -72,7 +71,8 @@ class BodyWriter:
                         self.direct(direct, instruction)
                     if instruction.decorations:
                         self.decls.decorate(instruction.id, instruction.decorations)
-                    self.decls.name_local(instruction.id, instruction.name if instruction.id else "")
+                    if instruction.id:
+                        self.decls.name_local(instruction.id, instruction.name)
             except BuildError as error:
                 raise explain(error, self.decls.target, instruction, self.function) from None
             except Unsupported as error:
@@ -199,6 +199,7 @@ class BodyWriter:
         assert instruction.callee is not None
         callee = self.decls.function(instruction.callee).id
         self.decl.depends_on(callee)
+        self.callees.append(instruction.callee)
         self.begin(opcodes.FUNCTION_CALL, instruction, 1 + len(instruction.operands))
         self.words.append(callee)
         for operand in instruction.operands:
@@ -207,7 +208,7 @@ class BodyWriter:
     def grammar_instruction(self, instruction: Instruction) -> None:
         """An "OpX", "ocl.x" or "glsl.X", checked by the builder."""
         op = instruction.op
-        known = self.extended.get(op)
+        known = self.decls.checked_extended.get(op)
         if known is not None:
             self.begin(opcodes.EXT_INST, instruction, 2 + len(instruction.operands))
             self.words += known
@@ -225,7 +226,7 @@ class BodyWriter:
             operands.insert(0, self.decls.types.id(instruction.type))
         self.decl.emit(op, *operands, result=self.id(instruction) if entry.has_result else 0)
         if entry.extended_set and all(kind == "IdRef" for kind in entry.operands):
-            self.extended[op] = self.output.import_set(entry.extended_set), entry.number
+            self.decls.checked_extended[op] = [self.output.import_set(entry.extended_set), entry.number]
 
     def grammar_operands(self, instruction: Instruction) -> list[int | str]:
         operands: list[int | str] = []

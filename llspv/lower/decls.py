@@ -54,6 +54,8 @@ class Decls:
         self.constants: dict[Value, int] = {}
         # Overflow is only poison in LLVM but undefined behaviour under these decorations, so they are opt-in.
         self.marks_wrapping = not target.shader and target.allows("SPV_KHR_no_integer_wrap_decoration")
+        # The set and number of each extended instruction that the builder has checked once, and that takes only ids.
+        self.checked_extended: dict[str, list[int]] = {}
         self._scalars: dict[tuple[Type, int], int] = {}
         self._variables: dict[Variable, int] = {}
         self._built_ins: dict[tuple[str, Type], int] = {}
@@ -67,7 +69,7 @@ class Decls:
 
     def name_local(self, result: int, spelling: str) -> None:
         """`spelling` is as in the IR, where a bare number is no name."""
-        if spelling and not spelling[1].isdigit():
+        if spelling and not ord("0") <= ord(spelling[1]) <= ord("9"):
             self.name(result, spelling[1:].strip('"'))
 
     def decorate(self, result: int, decorations: tuple[Decoration, ...]) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .. import spirv
 from ..diagnostics import Unsupported
-from ..ir.cfg import callees
 from ..ir.types import VOID
 from ..ir.values import Function, Module
 from ..options import Options
@@ -35,6 +34,7 @@ class _ModuleWriter:
         self.options = decls.options
         # Functions in which contraction could change a result.
         self.strict: set[Function] = set()
+        self.callers: dict[Function, list[Function]] = {}
 
     def write(self) -> None:
         module, output, decls = self.module, self.output, self.decls
@@ -98,6 +98,8 @@ class _ModuleWriter:
             for function in bodies:
                 writer = BodyWriter(decls, function)
                 writer.write()
+                for callee in writer.callees:
+                    self.callers.setdefault(callee, []).append(function)
                 if writer.has_strict_sum:
                     self.strict.add(function)
         while decls.pending_initializers:
@@ -110,14 +112,10 @@ class _ModuleWriter:
 
     def contraction(self, kernels: list[Function]) -> None:
         """ContractionOff holds for a whole kernel, so it spreads to callers, also from imports, which are unknown."""
-        callers: dict[Function, list[Function]] = {}
-        for function in self.decls.functions:
-            for callee in callees(function):
-                callers.setdefault(callee, []).append(function)
         work = [function for function in self.decls.functions if function in self.strict or not function.blocks]
         while work:
             self.strict.add(work[-1])
-            work += callers.pop(work.pop(), [])
+            work += self.callers.pop(work.pop(), [])
         mode = self.options.fp_contract
         for kernel in kernels:
             stated = any(listed[0] in ("ContractionOff", 31) for listed in kernel.execution_modes)
