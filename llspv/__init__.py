@@ -5,10 +5,19 @@ __version__ = "0.1.0"
 # The public names load on first use: the command's thin paths import this package and must start at once.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .api import Result, translate, translate_file
-    from .diagnostics import Diagnostic, TranslationError
+    from .api import Result, translate, translate_file, translate_many, warm_up
+    from .diagnostics import Diagnostic, OptionError, TranslationError
 
-__all__ = ["Diagnostic", "Result", "TranslationError", "translate", "translate_file"]
+__all__ = [
+    "Diagnostic",
+    "OptionError",
+    "Result",
+    "TranslationError",
+    "translate",
+    "translate_file",
+    "translate_many",
+    "warm_up",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -9,13 +9,22 @@ from _thread import RLock
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .diagnostics import Diagnostic, TranslationError
+from .diagnostics import Diagnostic, OptionError, TranslationError
 from .frontend import llvm_step
 from .frontend.llvm_process import LlvmProcess, checked_input
 from .layout import Layout
 from .options import MAX_INPUT_BYTES, Options
 
-__all__ = ["Diagnostic", "Result", "TranslationError", "translate", "translate_file", "translate_many", "warm_up"]
+__all__ = [
+    "Diagnostic",
+    "OptionError",
+    "Result",
+    "TranslationError",
+    "translate",
+    "translate_file",
+    "translate_many",
+    "warm_up",
+]
 
 
 class Result:

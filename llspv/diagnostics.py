@@ -30,6 +30,10 @@ class TranslationError(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+class OptionError(ValueError):
+    """A setting is unknown, or does not fit the target environment."""
+
+
 class Unsupported(Exception):
     """Raised by a pass for a construct that it cannot translate; the pipeline turns it into a `TranslationError`.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from .diagnostics import OptionError
 from .target import ENVIRONMENTS, Target
 
 MAX_INPUT_BYTES = 256 << 20
@@ -26,7 +27,7 @@ class Options(NamedTuple):
     pointers: str = "bindings"
     debug: bool = False
     strip: bool = False
-    # "on" forbids contraction in kernels whose IR does not allow it, "off" in all, "fast" in none.
+    # OpenCL: "on" forbids contraction in kernels whose IR does not allow it, "off" in all, "fast" in none.
     fp_contract: str = "on"
     # Emit each kernel's argument types as OpString, where some OpenCL runtimes look for them.
     kernel_arg_strings: bool = False
@@ -43,7 +44,7 @@ class Options(NamedTuple):
         return [self.entry] if isinstance(self.entry, str) else list(self.entry)
 
     def target(self, default_env: str = "opencl") -> Target:
-        """Raises ValueError for a setting that is unknown, or does not fit the environment."""
+        """Raises OptionError for a setting that is unknown, or does not fit the environment."""
         for label, value, choices in (
             ("target environment", self.target_env, (None, *ENVIRONMENTS)),
             ("SPIR-V version", self.spirv_max_version, (None, *SPIRV_VERSIONS)),
@@ -52,15 +53,15 @@ class Options(NamedTuple):
             ("stage", self.dump_after, (None, *STAGES)),
         ):
             if value not in choices:
-                raise ValueError(f"unknown {label} '{value}': choose from {', '.join(filter(None, choices))}")
+                raise OptionError(f"unknown {label} '{value}': choose from {', '.join(filter(None, choices))}")
         target = ENVIRONMENTS[self.target_env or default_env]
         if self.spirv_max_version:
             ceiling = min(target.max_version, SPIRV_VERSIONS[self.spirv_max_version])
             target = target._replace(min_version=min(target.min_version, ceiling), max_version=ceiling)
         if target.shader and not self.structurize:
-            raise ValueError(f"{target.name} needs structured control flow: --no-structurize is for OpenCL only")
+            raise OptionError(f"{target.name} needs structured control flow: --no-structurize is for OpenCL only")
         if self.pointers == "addresses" and not target.descriptor_sets:
-            raise ValueError("--pointers addresses needs a Vulkan target environment")
+            raise OptionError("--pointers addresses needs a Vulkan target environment")
         lists = [self.spirv_ext] if isinstance(self.spirv_ext, str) else self.spirv_ext
         changes = [change for text in lists for change in text.split(",") if change]
         return target.with_extensions(changes)._replace(buffer_addresses=self.pointers == "addresses")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .diagnostics import Unsupported
+from .diagnostics import OptionError, Unsupported
 
 Version = tuple[int, int]
 
@@ -43,7 +43,7 @@ class Target(NamedTuple):
         for change in changes:
             enable, name = change.startswith("+"), change[1:]
             if change[:1] not in ("+", "-") or not (name == "all" or name.startswith("SPV_")):
-                raise ValueError(f"'{change}' is no extension change: write +SPV_NAME, -SPV_NAME, +all or -all")
+                raise OptionError(f"'{change}' is no extension change: write +SPV_NAME, -SPV_NAME, +all or -all")
             if name == "all":
                 listed, inverted = frozenset(), enable
             else:

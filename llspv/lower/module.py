@@ -65,7 +65,7 @@ class _ModuleWriter:
             for kernel in entry_points if self.options.kernel_arg_strings else []:
                 for text in argument_strings(kernel):
                     decls.string(text)
-        self.debug_information(entry_points)
+        self.debug_information()
 
     def entry_point(self, function: Function) -> None:
         try:
@@ -122,12 +122,12 @@ class _ModuleWriter:
             if not stated and (mode == "off" or (mode == "on" and kernel in self.strict)):
                 self.output.execution_mode(self.decls.function(kernel).id, "ContractionOff")
 
-    def debug_information(self, entry_points: list[Function]) -> None:
+    def debug_information(self) -> None:
         for type, name in self.module.type_names.items():
             if type in self.decls.types.ids:
                 self.decls.name(self.decls.types.ids[type], name)
-        files = [function.location.file for function in entry_points if function.location is not None]
-        file = [self.decls.string(files[0] if files else self.module.source_file)] if self.options.debug else []
+        files = [function.location.file for function in self.decls.functions if function.location is not None]
+        file = [self.decls.string(name) for name in files[:1]] if self.options.debug else []
         # OpenCL runtimes choose the language version for their built-in library by this.
         versions = [node for node in self.module.metadata.get("opencl.ocl.version") if isinstance(node, tuple)]
         numbers = [number for number in (versions[0] if versions else ()) if isinstance(number, int)]
