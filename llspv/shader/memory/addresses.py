@@ -1,0 +1,79 @@
+"""Pointers as numbers: the object's tag in the high bits, plus the signed offset. Null is zero."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.builder import Builder
+from ...ir.constants import Scalar, from_bits, i32
+from ...ir.types import I32, I64, Type
+from ...ir.values import Instruction, Value
+from .objects import Object
+from .offsets import Offset
+from .points_to import PointsTo
+from .units import WORD_PAIR
+
+# Beside device addresses, tags start here: no device maps the addresses that have this high word.
+_FIRST_TAG_BESIDE_ADDRESSES: Final = 0x7F000000
+
+
+class Addresses:
+    def __init__(self, analysis: PointsTo) -> None:
+        self.pointer_bits = analysis.module.layout.pointer_bits
+        first = _FIRST_TAG_BESIDE_ADDRESSES if analysis.target.buffer_addresses else 0
+        shared, groups = analysis.data.objects, [survey.objects for survey in analysis.surveys]
+        # Exposed objects take the lowest tags, which leaves a 32-bit address the most bits for its offset.
+        last_exposed = _assign_tags(shared, groups, True, first)
+        _assign_tags(shared, groups, False, last_exposed)
+        self.offset_bits = 32 - max(last_exposed - first, 1).bit_length()
+        # How far before its object a 32-bit address may point.
+        self.margin = 1 << (self.offset_bits - 4)
+        if self.pointer_bits == 32:
+            for object in [*shared, *[object for group in groups for object in group]]:
+                if object.exposed and object.size >= 15 * self.margin:
+                    message = f"a 32-bit address cannot span an object of {object.size} bytes among so many others"
+                    raise Unsupported(message, "compile for spir64", object.source)
+
+    def number(self, object: Object, offset: int) -> int:
+        return (object.tag << (32 if self.pointer_bits == 64 else self.offset_bits)) + offset
+
+    def encode(self, b: Builder, tag: Value, offset: Value, type: Type) -> Value:
+        if type is I32:
+            return b.add(b.shl(tag, self.offset_bits), offset)
+        if isinstance(tag, Scalar) and isinstance(offset, Scalar):
+            return from_bits(I64, (tag.bits << 32) + offset.signed)
+        return b.bitcast(b.construct(WORD_PAIR, [offset, b.add(tag, b.ashr(offset, 31))]), I64)
+
+    def decode(self, b: Builder, address: Value) -> tuple[Value, Offset]:
+        if address.type is I32:
+            tag = b.lshr(b.add(address, self.margin), self.offset_bits)
+            return tag, _in_bytes(b.sub(address, b.shl(tag, self.offset_bits)))
+        low, high = split_words(b, address)
+        return b.add(high, b.lshr(low, 31)), _in_bytes(low)
+
+
+def _in_bytes(value: Value) -> Offset:
+    return Offset(None, 0, value.signed) if isinstance(value, Scalar) else Offset(value, 1, 0)
+
+
+def split_words(b: Builder, value: Value) -> list[Value]:
+    """The low and the high word of a 64-bit integer."""
+    if isinstance(value, Scalar):
+        return [i32(value.bits), i32(value.bits >> 32)]
+    if isinstance(value, Instruction) and value.op == "bitcast" and value.operands[0].type is WORD_PAIR:
+        return b.split(value.operands[0])
+    return b.split(b.bitcast(value, WORD_PAIR))
+
+
+def _assign_tags(shared: list[Object], groups: list[list[Object]], exposed: bool, last: int) -> int:
+    """Number the objects after `last`. Each function's own start anew after the shared ones. Gives the greatest."""
+    after_shared = _count_on(shared, exposed, last)
+    return max([_count_on(group, exposed, after_shared) for group in groups], default=after_shared)
+
+
+def _count_on(objects: list[Object], exposed: bool, last: int) -> int:
+    for object in objects:
+        if object.exposed == exposed:
+            last = object.tag = last + 1
+    return last

@@ -1,0 +1,95 @@
+"""Rewrites one function, so that it touches memory only through access chains."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...diagnostics import Unsupported
+from ...ir.builder import DROP, Builder, Rule, rewrite
+from ...ir.types import I32, I64, VOID
+from ...ir.values import Instruction, Value
+from ...legalize.cleanup import remove_dead_code
+from . import access
+from .arguments import Arguments
+from .comparisons import comparison_rules
+from .objects import OWN
+from .offsets import low_word
+from .points_to import BARRIERS, Survey
+from .stored_pointers import is_opaque
+from .transfers import transfer_rules
+from .usage import alignment_of
+from .values import PointerValues
+
+# Marks where the function declares its variables and reads its arguments.
+_PROLOGUE: Final = "llspv.prologue"
+
+
+class FunctionLowering:
+    def __init__(self, survey: Survey, values: PointerValues, arguments: Arguments | None) -> None:
+        self.survey = survey
+        self.values = values
+        self.arguments = arguments
+
+    def run(self) -> None:
+        function = self.survey.function
+        rules = self._rules()
+        for use in self.survey.uses:
+            if use.op not in rules and use.op not in BARRIERS:
+                name = use.callee.name if use.callee is not None else use.op
+                raise Unsupported(f"'{name}' takes a pointer, which a shader cannot pass", "avoid it", use, function)
+        function.blocks[0].instructions.insert(0, Instruction(_PROLOGUE, VOID, []))
+        function.ops.add(_PROLOGUE)
+        rewrite(function, rules)
+        self.values.complete_phis(Builder(function, function.blocks[0]))
+        remove_dead_code(function)
+
+    def _rules(self) -> dict[str, Rule]:
+        rules: dict[str, Rule] = {
+            _PROLOGUE: self._prologue,
+            "load": self._load,
+            "store": self._store,
+            "trunc": _undo_extension,
+        }
+        for op in self.survey.function.ops:
+            if op.startswith("OpAtomic"):
+                rules[op] = self._atomic
+            elif self.arguments is not None and op.startswith(("OpImage", "OpSampledImage")):
+                rules[op] = self.arguments.load_handles
+        return rules | self.values.rules() | comparison_rules(self.values) | transfer_rules(self.survey, self.values)
+
+    def _prologue(self, b: Builder, marker: Instruction) -> Value:
+        for object in self.survey.objects:
+            if object.kind == OWN and object.used:
+                self.values.declarations.on_stack(b, object)
+        if self.arguments is not None:
+            self.arguments.receive(b, self.values.indexer)
+        return DROP
+
+    def _load(self, b: Builder, load: Instruction) -> Value | None:
+        if not is_opaque(load.operands[0].type):
+            return None
+        pointer, type = self.survey.pointers[load.operands[0]], load.type
+        alignment = alignment_of(pointer, load.align)
+        return self.values.dispatch(b, pointer, type, lambda place: access.load(b, place, type, alignment, load.flags))
+
+    def _store(self, b: Builder, store: Instruction) -> Value | None:
+        value, address = store.operands
+        if not is_opaque(address.type):
+            return None
+        pointer = self.survey.pointers[address]
+        alignment = alignment_of(pointer, store.align)
+        return self.values.dispatch(b, pointer, VOID, lambda at: access.store(b, at, value, alignment, store.flags))
+
+    def _atomic(self, b: Builder, atomic: Instruction) -> Value | None:
+        if not is_opaque(atomic.operands[0].type):
+            return None
+        pointer = self.survey.pointers[atomic.operands[0]]
+        return self.values.dispatch(b, pointer, atomic.type, lambda place: access.atomic(b, place, atomic))
+
+
+def _undo_extension(b: Builder, trunc: Instruction) -> Value | None:
+    """`(int)get_global_id(0)` is the commonest 64-bit value; this spares most kernels the narrowing pass."""
+    wide = trunc.operands[0]
+    if trunc.type is I32 and wide.type is I64 and isinstance(wide, Instruction) and wide.op in ("zext", "sext"):
+        return low_word(b, wide)
+    return None

@@ -1,0 +1,78 @@
+"""The regions of memory that a pointer can be in, and how the module uses each."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from ...ir.types import CONSTANT, FUNCTION, GENERIC, GLOBAL, LOCAL, PRIVATE, STORAGE_BUFFER, VOID, Type
+from ...ir.values import Value
+
+# No value needs more: four doubles.
+MAX_ALIGNMENT: Final = 32
+
+# The kinds of object that have no memory: null, a constant made into a pointer, and an address from outside.
+NULL: Final = "null"
+NUMBER: Final = "number"
+UNKNOWN: Final = "unknown"
+# The host fills these: all that device addresses reach, a buffer argument, a by-value argument, a variable's block.
+DEVICE: Final = "device"
+BUFFER: Final = "buffer"
+BY_VALUE: Final = "by value"
+RESOURCE: Final = "resource"
+# Only the module fills these: the buffer of program-scope data, work-group memory and an invocation's own.
+PROGRAM: Final = "program"
+WORKGROUP: Final = "workgroup"
+OWN: Final = "own"
+
+# The address spaces, besides the generic one, that a pointer to each kind may have.
+_SPACES: Final[dict[str, tuple[int, ...]]] = {
+    DEVICE: (GLOBAL, CONSTANT),
+    BUFFER: (GLOBAL, CONSTANT),
+    BY_VALUE: (FUNCTION,),
+    PROGRAM: (GLOBAL, CONSTANT, FUNCTION, PRIVATE, STORAGE_BUFFER),
+    WORKGROUP: (LOCAL,),
+    OWN: (FUNCTION, PRIVATE, CONSTANT, GLOBAL),
+}
+
+
+class Object:
+    def __init__(self, kind: str, source: Value | None = None, content: Type = VOID, space: int = GLOBAL) -> None:
+        self.kind = kind
+        # The argument, alloca or variable, and its type; None and void for several variables laid end to end.
+        self.source = source
+        self.content = content
+        # Where `to_global` and its like find it.
+        self.space = space
+        self.size = 0
+        self.has_memory = kind not in (NULL, NUMBER, UNKNOWN)
+        self.from_host = kind in (DEVICE, BUFFER, BY_VALUE, RESOURCE)
+        # Tells it from the other objects that the same function can reach.
+        self.tag = 0
+        # Its address becomes a number, or is kept in memory.
+        self.exposed = False
+        # Each distinct (type, alignment, is a store) of plain accesses, and the types of atomic ones.
+        self.accesses: dict[tuple[Type, int, bool], None] = {}
+        self.atomics: dict[Type, None] = {}
+        # The greatest power of two that divides the start and length of every copy, and of every constant fill.
+        self.copy_granule = 0
+        self.fill_granule = 0
+        self.read = False
+        self.written = False
+        self.volatile = False
+        # Some access has an offset that is not a constant.
+        self.indexed = False
+        # Some offset is right only modulo 2^32, as 32-bit address arithmetic that may wrap leaves it.
+        self.wraps = False
+
+    @property
+    def used(self) -> bool:
+        return self.read or self.written
+
+    def fits(self, space: int) -> bool:
+        """Whether a pointer of that address space can be in this object."""
+        spaces = _SPACES.get(self.kind)
+        if space == GENERIC or spaces is None:
+            return True
+        if self.kind == OWN and self.source is not None:
+            return space == self.source.type.space or (space in (FUNCTION, PRIVATE) and self.space == FUNCTION)
+        return space in spaces
