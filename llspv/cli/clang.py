@@ -50,6 +50,8 @@ def compile_source(job: Job, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
     """The bitcode, and the source with its headers. clang's diagnostics go straight to standard error."""
     if not os.path.isfile(job.source):
         raise FileError(job.source, "cannot read: no such regular file")
+    if not os.path.getsize(job.source):
+        raise FileError(job.source, "the input is empty")
     command = [plan.clang or "", "--target=spir64", "-x", job.language or "", *_FIXED_FLAGS]
     for name, value in plan.clang_flags:
         command += [name, value] if name in ("-include", "-Xclang") else [name + value]

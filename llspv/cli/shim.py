@@ -60,7 +60,7 @@ _FLAGS = {**_USED, **_IGNORED, **dict.fromkeys(_REFUSED, OPTIONAL)}
 
 def install_shim(folder: str) -> int:
     """Also under the versioned names: clang prefers `llvm-spirv-N` anywhere on PATH to a plain one in its -B folder."""
-    command = shlex.join([sys.executable, "-P", "-m", "llspv", AS_SHIM])
+    command = shlex.join([sys.executable, "-P", "-c", "from llspv.cli import main; main()", AS_SHIM])
     script = _SCRIPT_START + os.fsencode(f'exec {command} "${{0##*/}}" "$@"\n')
     names = [_NAME, *(f"{_NAME}-{version}" for version in range(OLDEST, NEWEST + 1))]
     paths = [os.path.join(folder, name) for name in names]
