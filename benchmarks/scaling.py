@@ -1,0 +1,45 @@
+"""What ten times the input costs llspv's own process, in processor time, memory and output."""
+
+from __future__ import annotations
+
+import multiprocessing
+import re
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import llspv
+
+from .shapes import SHAPES
+
+LIMIT = 12
+# Less memory than this is within the allocator's slack.
+_LEAST_MEGABYTES = 1
+
+
+def _peak_megabytes() -> float:
+    """`getrusage` would report the parent's peak, if that is higher."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def _probe(warm_up: str, file: Path, environment: str) -> tuple[float, float, int]:
+    llspv.translate(warm_up, target_env=environment)
+    before, start = _peak_megabytes(), time.process_time()
+    size = len(llspv.translate_file(file, target_env=environment).binary)
+    return time.process_time() - start, max(_peak_megabytes() - before, _LEAST_MEGABYTES), size
+
+
+def _cost(scratch: Path, name: str, size: int, environment: str) -> tuple[float, float, int]:
+    """In a fresh process, whose peak memory is this translation's."""
+    shape, file = SHAPES[name][0], scratch / "shape.ll"
+    file.write_text(shape(size))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_probe, shape(10), file, environment).result()
+
+
+def growth(scratch: Path, name: str, environment: str, fraction: float) -> str:
+    size = max(round(fraction * SHAPES[name][1] / 10), 1)
+    small, large = _cost(scratch, name, size, environment), _cost(scratch, name, 10 * size, environment)
+    ratios = {what: large[at] / small[at] for at, what in enumerate(("time", "memory", "output"))}
+    words = ", ".join(f"{what} {ratio:.1f}x{' (!)' * (ratio > LIMIT)}" for what, ratio in ratios.items())
+    return f"{size} to {10 * size}: {words}; {large[0]:.2f} s, {large[1]:.0f} MB"
