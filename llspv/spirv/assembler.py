@@ -12,6 +12,12 @@ from .requirements import Requirements
 from .rules import Facts, find_rule
 
 _EXTENDED: Final = "OpExtInst"
+# How the names start, or with a space the whole names, of the instructions that no block may hold.
+_OUTSIDE_FUNCTIONS: Final = (
+    "OpType", "OpConstant", "OpSpecConstant", "OpDecorat", "OpMemberDecorate", "OpName ", "OpMemberName", "OpString",
+    "OpSource", "OpCapability", "OpExtension", "OpExtInstImport", "OpMemoryModel", "OpEntryPoint", "OpExecutionMode",
+    "OpFunction ", "OpFunctionParameter", "OpFunctionEnd",
+)  # fmt: skip
 
 
 class Plan:
@@ -21,6 +27,7 @@ class Plan:
         self.instruction = instruction
         self.kinds = ("IdResultType", *instruction.operands) if instruction.has_type else instruction.operands
         self.rule = find_rule(instruction)
+        self.fits_body = not f"{instruction.name} ".startswith(_OUTSIDE_FUNCTIONS)
         # Most instructions take a fixed number of ids, and skip the general encoder.
         self.only_ids = all(kind[:2] == "Id" and kind[-1] not in "?*" for kind in self.kinds)
 

@@ -51,8 +51,12 @@ class Function(Decl):
         The operands are the result type, if it has one, then those that follow the result in the grammar.
         `result` is an id from `Module.new_id` that has been referred to ahead, as labels often are.
         """
+        assembler = self._assembler
+        plan = assembler.plan(op)
+        if not plan.fits_body:
+            raise BuildError(f"{op} belongs outside functions' blocks: the Module writes it")
         words = self.prologue if op == "OpVariable" else self.words
-        return self._assembler.assemble(words, op, operands, result, self.dependencies)
+        return assembler.append(words, plan, assembler.encode(plan, operands, self.dependencies), result)
 
     def all_words(self) -> list[int]:
         if not self.words:

@@ -87,7 +87,7 @@ class Encoding:
         elif kind == "LiteralSpecConstantOpInteger" and not isinstance(operand, float):
             self._add_entry(grammar.enumerant("Op", operand))
         elif grammar.is_mask(kind) and not isinstance(operand, float):
-            self._add_mask(grammar.mask_bits(kind, operand))
+            self._add_mask(kind, grammar.mask_bits(kind, operand))
         elif grammar.is_enum(kind) and not isinstance(operand, float):
             self._add_entry(grammar.enumerant(kind, operand))
         elif kind.startswith("Literal") and kind != "LiteralString" and isinstance(operand, int):
@@ -106,11 +106,13 @@ class Encoding:
         self.entries.append(entry)
         self._read(entry.operands)
 
-    def _add_mask(self, bits: list[Entry]) -> None:
+    def _add_mask(self, kind: str, bits: list[Entry]) -> None:
         """Parameters are given in the order of `bits`, and stored in the order of the bits' values."""
         start = len(self.words)
         parameters: dict[int, list[int]] = {}
         for bit in bits:
+            if bit.number in parameters:
+                raise BuildError(f"{self._name} has the same {kind} twice: {bit.name}")
             self._read(bit.operands)
             parameters[bit.number] = self.words[start:]
             del self.words[start:]

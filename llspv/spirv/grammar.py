@@ -121,4 +121,6 @@ def mask_bits(kind: str, mask: str | int) -> list[Entry]:
     """The bits of a mask: in rising order for a number, in the order written for `"A|B"`."""
     if isinstance(mask, str):
         return [enumerant(kind, name) for name in mask.split("|")]
+    if mask < 0:
+        raise BuildError(f"unknown {kind} {mask}")
     return [enumerant(kind, 1 << bit) for bit in range(mask.bit_length()) if mask >> bit & 1]

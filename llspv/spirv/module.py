@@ -215,6 +215,8 @@ class Module:
     # Names and decorations
 
     def name(self, target: int, name: str) -> None:
+        if not 0 < target < self._assembler.bound:
+            raise BuildError(f"OpName needs IdRef where it has {target}")
         text = string_words(name)
         self._sections[_NAMES] += (first_word(self._name, len(text) + 2), target, *text)
 
@@ -261,11 +263,13 @@ class Module:
 
     def initialize(self, variable: int, initializer: int) -> None:
         """Set an initialiser late, since it may hold the address of a variable that was made after this one."""
-        decl = self._decls[variable]
+        decl = self._decls.get(variable)
+        if decl is None or decl.storage is None:
+            raise BuildError(f"id {variable} is not a global variable")
         _, pointer_type, _, storage = decl.words[:4]
-        decl.words = []
-        operands = (pointer_type, storage, initializer)
-        self._assembler.assemble(decl.words, "OpVariable", operands, variable, decl.dependencies)
+        words: list[int] = []
+        self._assembler.assemble(words, "OpVariable", (pointer_type, storage, initializer), variable, decl.dependencies)
+        decl.words = words
 
     def keep(self, decl: int) -> None:
         """Keep a function or variable though no entry point or export reaches it."""

@@ -145,6 +145,8 @@ class _Printer:
     def _read_number(self) -> None:
         first = self._words[0]
         kind, scalar = self._facts.type_of(first) if self._parts[0] == "OpSwitch" else self._facts.definition(first)
+        if not scalar:
+            raise BuildError(f"an {self._parts[0]} has a literal of unknown width")
         width = scalar[0]
         bits = 0
         for shift in range(0, width, 32):
