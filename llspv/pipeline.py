@@ -10,6 +10,7 @@ from .frontend.outline import Outline
 from .frontend.reader import Reader
 from .frontend.triples import default_environment
 from .ir.printer import Printer, print_module
+from .ir.types import forget_unused_types
 from .ir.values import Function, Instruction, Location, Module, Symbol
 from .layout import FORMAT, Layout
 from .legalize import expand_intrinsics, legalize_types
@@ -20,6 +21,7 @@ from .target import Target
 
 
 def translate_printed(text: str, name: str, options: Options) -> tuple[bytes, Layout]:
+    forget_unused_types()
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))
     try:

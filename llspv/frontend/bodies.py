@@ -10,6 +10,7 @@ from ..ir.cfg import order_blocks
 from ..ir.constants import Aggregate
 from ..ir.types import VOID, Type
 from ..ir.values import Block, Function, Instruction, Value
+from .allocas import refuse_allocas_across_iterations
 from .annotations import decorations_of
 from .lines import MARK, Line
 from .metadata import NodeTable
@@ -87,6 +88,8 @@ class BodyReader:
         function.blocks[0].instructions[:0] = self.prologue
         if len(function.blocks) > 1:
             order_blocks(function)
+        if "alloca" in function.ops:
+            refuse_allocas_across_iterations(function)
         if self.latches:
             self.place_loop_hints()
 

@@ -33,7 +33,7 @@ class Line:
             if character <= ord("%") or character == ord("@"):
                 if character == ord("\n"):
                     if ord(text[at - 1]) == ord("["):
-                        cases_end = text.index("]", at)
+                        cases_end = text.index("\n  ]", at)
                     elif at > cases_end:
                         break
                 elif character != ord(" "):

@@ -50,7 +50,7 @@ def checked_input(source: bytes, name: str) -> bytes:
     return text
 
 
-def _producer(source: bytes) -> int:
+def producer(source: bytes) -> int:
     """The major version of the LLVM that wrote `source`; 0 if it does not say."""
     if source.startswith(llvm_step.BITCODE_MAGIC):
         # The identification block starts the file with "LLVM" and the version, in 6-bit characters at some bit offset.
@@ -63,10 +63,10 @@ def _producer(source: bytes) -> int:
 
 def _rejection(report: str, source: bytes, name: str) -> TranslationError:
     """`report` is LLVM's message; empty if it died."""
-    producer = _producer(source)
+    version = producer(source)
     notes: list[str] = []
-    if producer > LLVM_MAJOR:
-        notes.append(f"the input comes from LLVM {producer}, and llspv reads up to LLVM {LLVM_MAJOR}")
+    if version > LLVM_MAJOR:
+        notes.append(f"the input comes from LLVM {version}, and llspv reads up to LLVM {LLVM_MAJOR}")
         notes.append(f"compile with clang {LLVM_MAJOR} or older")
     elif "no longer supported" in report:
         notes.append(f"LLVM {LLVM_MAJOR} upgrades this only in bitcode: compile with -c in place of -S")
@@ -111,7 +111,7 @@ class LlvmProcess:
     def collect(self) -> str:
         """The printed module."""
         assert self._child is not None and self._job is not None
-        source, name, _ = self._job
+        source, name, mode = self._job
         try:
             status, answer = llvm_step.receive(cast(BufferedIOBase, self._child.stdout))
         except EOFError:
@@ -121,9 +121,16 @@ class LlvmProcess:
                 raise RuntimeError(f"the LLVM process ended with status {code}: is llvmlite installed?") from None
             raise _rejection("", source, name) from None
         self._job = None
-        if status != llvm_step.DONE:
-            raise _rejection(answer.decode(errors="replace"), source, name)
-        return answer.decode("latin-1")
+        if status == llvm_step.DONE:
+            return answer.decode("latin-1")
+        if b"constexprs are no longer supported" in answer:
+            from .old_expressions import lift_expressions
+
+            lifted = lift_expressions(source)
+            if lifted != source:
+                self.submit(lifted, name, mode)
+                return self.collect()
+        raise _rejection(answer.decode(errors="replace"), source, name)
 
     def close(self) -> None:
         child, self._child, self._job = self._child, None, None

@@ -92,38 +92,35 @@ def _verify(module: Any) -> None:
         module.verify()
 
 
-def _passes_pointers(signature: bytes) -> bool:
-    # A named struct, which starts with % as an argument's name does, may hold one.
-    return re.search(rb'\bptr\b|target\(|%(?:[-\w.$]+|"[^"]*") [^,)]', signature) is not None
+def _passes_pointers(head: bytes) -> bool:
+    # A named struct may hold one. It starts with % as an argument's name does, but a space follows it.
+    signature = head[: head.rindex(b")")]
+    return re.search(rb'\bptr\b|target\(|%(?:[-\w.$]+|"[^"]*")[ \]]', signature) is not None
 
 
-def _to_inline(text: bytes) -> set[bytes]:
-    """The called definitions that take or return a pointer or a handle."""
+def _to_inline(text: bytes) -> set[int]:
+    """The positions, among the functions, of the called definitions that take or return a pointer or a handle."""
     mentions = Counter(re.findall(b"(" + _NAME + rb")[(\n]", text))
-    definitions = re.findall(rb"\ndefine ([^@\n]*(" + _NAME + rb")\(.*)", text)
-    return {name for line, name in definitions if mentions[name] > 1 and _passes_pointers(line)}
+    heads = re.findall(rb"\n(de(?:fine|clare) [^@\n]*(" + _NAME + rb")\(.*)", text)
+    return {
+        position
+        for position, (head, name) in enumerate(heads)
+        if head.startswith(b"define") and mentions[name] > 1 and _passes_pointers(head)
+    }
 
 
-def _edited(text: bytes, inline: set[bytes]) -> bytes:
+def _edited(text: bytes, inlining: bool) -> bytes:
     """What llvmlite can change only as text: attributes, calling conventions and the callee behind an alias."""
     # clang up to 19 lets a kernel call a kernel, which LLVM no longer does.
     text = re.sub(rb"(\n  (?:\w+ )?call )spir_kernel ", rb"\1spir_func ", text)
-    unwanted = rb" (?:optnone|noinline)\b" if inline else rb" optnone\b"
+    unwanted = rb" (?:optnone|noinline)\b" if inlining else rb" optnone\b"
     # A group may not be empty, and nothing unwinds on a device.
     text = re.sub(rb'\nattributes #[^"\n]*', lambda group: re.sub(unwanted, b" nounwind", group[0]), text)
-    if not inline:
-        return text
-    aliases = dict(re.findall(b"\n(" + _NAME + rb") = [^\"\n]*alias .* (" + _NAME + b")(?=\n)", text))
-    if aliases:
+    aliases = dict(re.findall(b"\n(" + _NAME + rb') = [^"\n]*alias .* (' + _NAME + b")(?=\n)", text))
+    if inlining and aliases:
         call = rb"(\n  [^@\n]*call [^@\n]*)(" + _NAME + b")"
         text = re.sub(call, lambda found: b"%s%s" % (found[1], aliases.get(found[2], found[2])), text)
-
-    def mark(found: re.Match[bytes]) -> bytes:
-        return b"%s alwaysinline%s" % (found[1], found[3]) if found[2] in inline else found[0]
-
-    # Function attributes follow the arguments and `unnamed_addr`.
-    head = rb"(\ndefine [^@\n]*(" + _NAME + rb")\(.*\)(?: \w*unnamed_addr)?)((?: [^()\n]*(?:\([^()\n]*\))?)?\{(?=\n))"
-    return re.sub(head, mark, text)
+    return text
 
 
 def canonical(source: bytes, mode: bytes) -> bytes:
@@ -142,8 +139,11 @@ def canonical(source: bytes, mode: bytes) -> bytes:
     handles_in_memory = flatten and (b" = alloca ptr" in text or b" = alloca target(" in text)
     if not (inline or handles_in_memory or b" optnone " in text or b"call spir_kernel " in text):
         return text
-    with _parsed(_edited(text, inline)) as module:
+    with _parsed(_edited(text, bool(inline))) as module:
         _verify(module)
+        for position, function in enumerate(module.functions if inline else []):
+            if position in inline:
+                function.add_function_attribute("alwaysinline")
         if not module.data_layout:
             module.data_layout = _SPIR_LAYOUT % ("p:32:32-" if re.match(r"spir(v32|\b)", module.triple) else "")
         _run_passes(module, *(["always_inliner"] if inline else []), "sroa")

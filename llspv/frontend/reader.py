@@ -72,7 +72,6 @@ class Reader(ModuleScope):
         self.outline = outline
         triple = outline.header.get("target triple", "")
         self.module = Module(triple, pointer_bits(triple, outline.header.get("target datalayout", "")))
-        self.module.source_file = outline.header.get("source_filename", "")
         self.module.metadata = NamedMetadata(self.nodes, outline.named_nodes)
         self._types: dict[str, Type] = {}
         self._symbols: dict[str, Value] = {}
@@ -103,8 +102,8 @@ class Reader(ModuleScope):
                 raise Unsupported(f"there is no entry point '{name}'", f"choose from: {', '.join(found) or 'none'}")
         if exports and not entries:
             self._read_exported_variables()
-        self._read_lifecycle("@llvm.global_ctors", "Initializer")
-        self._read_lifecycle("@llvm.global_dtors", "Finalizer")
+        self._read_lifecycle("@llvm.global_ctors")
+        self._read_lifecycle("@llvm.global_dtors")
         self._read_pending()
         self._read_execution_modes()
         refuse_recursion(self.module)
@@ -152,8 +151,11 @@ class Reader(ModuleScope):
                 alias.linkage, alias.result_attributes = "external", symbol.result_attributes
                 forward_calls(alias, symbol)
 
-    def _read_lifecycle(self, token: str, mode: str) -> None:
-        """Global constructors and destructors become kernels, which the runtime or the host runs."""
+    def _read_lifecycle(self, token: str) -> None:
+        """Global constructors and destructors are kernels for the host to run, as C++ for OpenCL has it.
+
+        They get no Initializer or Finalizer mode: Intel's runtime crashes on those, and Vulkan has neither.
+        """
         line = self.outline.variables.get(token)
         if line is None:
             return
@@ -162,7 +164,6 @@ class Reader(ModuleScope):
             function = row.elements[1] if isinstance(row, Aggregate) else None
             if isinstance(function, Function):
                 function.execution_model = "Kernel"
-                function.execution_modes.append((mode,))
 
     def _read_execution_modes(self) -> None:
         for node in self.module.metadata.get("spirv.ExecutionMode"):

@@ -220,7 +220,10 @@ class Parser:
         while self.accept(","):
             result.operands.append(self.typed_constant())
         if self.accept("to"):
-            self.type()
+            result.type = self.type()
+        elif op == "getelementptr":
+            # After `alias` no type comes first, so the address space is known only now.
+            result.type = type.with_scalar(result.operands[0].type.scalar)
         self.at += 1
         if op == "shufflevector":
             result.numbers = shuffle_mask(result.operands.pop())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Final
 
 # A decoration is its SPIR-V name or number, then its literal operands: ("Binding", 2).
@@ -179,6 +180,26 @@ def handle(name: str, fields: tuple[Type, ...] = (), numbers: tuple[int, ...] = 
         found = _interned[key] = Type("handle")
         found.name, found.fields, found.numbers, found.traits = name, fields, numbers, HAS_HANDLE
     return found
+
+
+def forget_unused_types(keep: int = 20_000) -> None:
+    """Once more than `keep` are interned, drop those that only the table refers to. Call between translations."""
+    if len(_interned) <= keep:
+        return
+    _interned["probe",] = Type("probe")
+    keys = list(_interned)
+    # The count of an unused type depends on whether this code is compiled, so it is measured on the probe.
+    unused = -1
+    # Parts are interned before the whole, so in this order they are free by their turn.
+    while keys:
+        key = keys.pop()
+        type = _interned[key]
+        count = sys.getrefcount(type) - (type.element is type) - (type.scalar is type)
+        unused = count if unused < 0 else unused
+        if count == unused:
+            type.element = type.scalar = VOID
+            type.fields = ()
+            del _interned[key]
 
 
 BOOL: Final = integer(1)

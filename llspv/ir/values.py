@@ -226,7 +226,6 @@ class Module:
     def __init__(self, triple: str, pointer_bits: int) -> None:
         self.triple = triple
         self.layout = DataLayout(pointer_bits)
-        self.source_file = ""
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Variable] = {}
         self.metadata = NO_METADATA

@@ -74,9 +74,7 @@ class _ModuleWriter:
             result = self.decls.function(function).id
             self.output.entry_point(function.execution_model, result, utf8_name(function))
             for mode in dict.fromkeys(function.execution_modes):
-                # SPIR-V 1.0 lacks these two; the host then runs the kernel, as clang's manual describes.
-                if mode[0] not in ("Initializer", "Finalizer") or self.target.max_version > (1, 0):
-                    self.output.execution_mode(result, *self.decls.with_ids("ExecutionMode", mode))
+                self.output.execution_mode(result, *self.decls.with_ids("ExecutionMode", mode))
         except spirv.BuildError as error:
             raise explain(error, self.target, None, function) from None
         except Unsupported as error:
