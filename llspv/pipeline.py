@@ -82,7 +82,7 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
     if target.shader:
         from .shader.features import list_requirements
 
-        list_requirements(layout, target, set(output.capabilities), set(output.extensions), output.version)
+        list_requirements(layout, target, set(output.capabilities), set(output.extensions))
     module.release()
     return binary, layout
 

@@ -55,8 +55,10 @@ def _vulkan(name: str, version: Version, extensions: frozenset[str]) -> Target:
     return Target(name, (1, 3), version, shader=True, descriptor_sets=True, extensions=extensions)
 
 
-# These only expose optional device features, which the layout file lists; Vulkan 1.2 took them into its core.
-_VULKAN = frozenset({"SPV_KHR_8bit_storage", "SPV_KHR_float_controls", "SPV_KHR_physical_storage_buffer"})
+# These only expose optional device features, which the layout file lists; by Vulkan 1.2 they are in its core.
+_VULKAN = frozenset(
+    {"SPV_KHR_8bit_storage", "SPV_KHR_16bit_storage", "SPV_KHR_float_controls", "SPV_KHR_physical_storage_buffer"}
+)
 _VULKAN_1_3 = _VULKAN | {"SPV_EXT_demote_to_helper_invocation", "SPV_KHR_terminate_invocation"}
 
 ENVIRONMENTS = {

@@ -12,8 +12,10 @@ from ..ir.types import VOID, Type
 from ..ir.values import Block, Function, Instruction, Value
 from .allocas import refuse_allocas_across_iterations
 from .annotations import decorations_of
+from .convergence import Tokens
 from .lines import MARK, Line
 from .metadata import NodeTable
+from .outline import Outline
 from .shapes import INDIRECT_CALL, Shape, holds_expression, parse_shape
 from .syntax import TOKEN_TYPE, Scope
 
@@ -34,8 +36,9 @@ class Callee:
 class ModuleScope(Scope):
     """What a body needs from its module."""
 
-    def __init__(self, node_lines: list[str], with_locations: bool) -> None:
-        self.nodes = NodeTable(node_lines, self)
+    def __init__(self, outline: Outline, with_locations: bool) -> None:
+        self.nodes = NodeTable(outline.node_lines, self)
+        self.has_loop_tokens = "@llvm.experimental.convergence.loop" in outline.functions
         self.with_locations = with_locations
         self.bound_shapes: dict[str, Shape] = {}
 
@@ -64,6 +67,7 @@ class BodyReader:
     def read(self, text: str, start: int, end: int) -> None:
         """The body is `text[start:end]`."""
         function, line = self.function, Line(text)
+        tokens = Tokens() if self.scope.has_loop_tokens else None
         at = start
         while at < end:
             if ord(text[at]) != ord(" "):
@@ -78,6 +82,8 @@ class BodyReader:
                     function.blocks.append(self.block(f"%{number}"))
                 line.scan(at)
                 self.read_instruction(self.find_shape(line), line.holes)
+                if tokens is not None:
+                    tokens.note(text[at : line.end], function.blocks[-1])
                 at = line.end
             at += 1
         for instruction in self.early_uses:
@@ -85,6 +91,8 @@ class BodyReader:
             for index in range(len(operands)):
                 if type(operands[index]) is Value:
                     operands[index] = self.values[operands[index].name]
+        if tokens is not None:
+            tokens.extend_loops(function)
         function.blocks[0].instructions[:0] = self.prologue
         if len(function.blocks) > 1:
             order_blocks(function)
@@ -182,7 +190,7 @@ class BodyReader:
             raise
 
     def finish_special(self, instruction: Instruction, shape: Shape, holes: list[str]) -> bool:
-        """Whether the instruction stays: convergence tokens go, since the structuriser keeps what they ask for."""
+        """Whether the instruction stays: convergence tokens go, since `Tokens` keeps what they ask for."""
         nodes = self.scope.nodes
         for index in shape.expressions:
             instruction.operands[index] = self.hoist(instruction.operands[index])

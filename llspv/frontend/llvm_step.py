@@ -99,14 +99,18 @@ def _passes_pointers(head: bytes) -> bool:
 
 
 def _to_inline(text: bytes) -> set[int]:
-    """The positions, among the functions, of the called definitions that take or return a pointer or a handle."""
+    """The positions, among the functions, of those that are called and may get or give a pointer or a handle.
+
+    That is through the signature, through an integer, or through memory.
+    """
     mentions = Counter(re.findall(b"(" + _NAME + rb")[(\n]", text))
-    heads = re.findall(rb"\n(de(?:fine|clare) [^@\n]*(" + _NAME + rb")\(.*)", text)
-    return {
-        position
-        for position, (head, name) in enumerate(heads)
-        if head.startswith(b"define") and mentions[name] > 1 and _passes_pointers(head)
-    }
+    found: set[int] = set()
+    for position, head in enumerate(re.finditer(rb"\nde(fine|clare) [^@\n]*(" + _NAME + rb")\(.*", text)):
+        if head[1] == b"fine" and mentions[head[2]] > 1:
+            body = text[head.end() : text.index(b"\n}\n", head.end())]
+            if _passes_pointers(head[0]) or re.search(rb"inttoptr|ptrtoint|(?:load|store)(?: \w+)* ptr\b", body):
+                found.add(position)
+    return found
 
 
 def _edited(text: bytes, inlining: bool) -> bytes:

@@ -68,7 +68,7 @@ def _is_exported(line: str) -> bool:
 
 class Reader(ModuleScope):
     def __init__(self, outline: Outline, with_locations: bool) -> None:
-        super().__init__(outline.node_lines, with_locations)
+        super().__init__(outline, with_locations)
         self.outline = outline
         triple = outline.header.get("target triple", "")
         self.module = Module(triple, pointer_bits(triple, outline.header.get("target datalayout", "")))

@@ -7,7 +7,7 @@ from typing import Final
 from ..ir.types import IMAGE_TEXEL, LOCAL
 from ..ir.values import Instruction, Module
 from ..layout import Layout
-from ..target import Target, Version
+from ..target import Target
 
 # Each of these capabilities needs the feature "shader" + its name.
 _NAMESAKES: Final = frozenset({
@@ -110,9 +110,7 @@ def _capability_feature(capability: str) -> str:
     return f"shader{capability}" if is_namesake else _CAPABILITY_FEATURES.get(capability, "")
 
 
-def list_requirements(
-    layout: Layout, target: Target, capabilities: set[str], extensions: set[str], version: Version
-) -> None:
+def list_requirements(layout: Layout, target: Target, capabilities: set[str], extensions: set[str]) -> None:
     """OpenGL's module lists the same feature names, and its SPIR-V extensions as they are."""
     features = {*layout.get("features", []), *map(_capability_feature, capabilities)} - {""}
     layout["features"] = sorted(features)

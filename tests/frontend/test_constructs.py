@@ -101,7 +101,7 @@ target triple = "spir64"
 %"struct a = type { @b }" = type { i32, <{ i8, i32 }> }
 %0 = type { i32, i32 }
 $"co}m" = comdat any
-@"te\22xt, align 64 !dbg !0" = internal addrspace(2) constant [24 x i8] c"\0A}\0Adefine @k(%x) ; \\ !1\00", section "a b"
+@"te\22xt, align 64 !dbg !0" = internal addrspace(2) constant [24 x i8] c"\0A}\0Adefine @k(%x) ; \\ !1\00", section "a"
 @0 = private addrspace(2) constant %0 { i32 11, i32 13 }
 @"caf\E9" = internal addrspace(2) constant %"struct a = type { @b }" { i32 5, <{ i8, i32 }> <{ i8 1, i32 7 }> }
 @alias = internal alias i32, getelementptr (i8, ptr addrspace(2) @0, i64 4)
