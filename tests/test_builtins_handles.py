@@ -152,3 +152,33 @@ def test_a_handle_that_is_compared_or_chosen(opencl):
         out[0] = is_valid_event(chosen) + (get_default_queue() == CLK_NULL_QUEUE); }"""
     assembly = disassemble(opencl.translate(compile_cl(source, 14, std="CL2.0")).binary)
     assert re.search(r"(%\w+) = OpPhi .*OpIsValidEvent %bool \1\b", assembly, re.S)
+
+
+def test_spir_1_2_passes_samplers_as_integers(device):
+    read = "@_Z11read_imagef11ocl_image2d11ocl_samplerDv2_f"
+    ir = f"""target triple = "spir64"
+    declare <4 x float> {read}(ptr addrspace(1), i32, <2 x float>)
+    define spir_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %image, i32 %sampler, i32 %n) {{
+      %given = icmp ne i32 %n, 0
+      %chosen = select i1 %given, i32 %sampler, i32 {Sampler().flags}
+      %texel = call <4 x float> {read}(ptr addrspace(1) %image, i32 %chosen, <2 x float> <float 9.0, float 0.0>)
+      store <4 x float> %texel, ptr addrspace(1) %out
+      ret void
+    }}"""
+    program = device.build(ir)
+    args = [np.zeros(4, np.float32), Image(np.float32([[[1, 2, 3, 4]]])), Sampler(addressing="clamp")]
+    assert [program.run("test", [*args, np.int32(n)])[0][1] for n in (0, 1)] == [2, 0]
+
+
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_an_image_that_a_lambda_captures(device, level):
+    source = """template <typename F> __attribute__((noinline)) float4 twice(F fetch) { return fetch(0) + fetch(1); }
+    kernel void test(global float4 *out, read_only image2d_t image) {
+        *out = twice([&](int x) { return read_imagef(image, (int2)(x, 0)); }); }"""
+    args = [np.zeros(4, np.float32), Image(np.arange(8, dtype=np.float32).reshape(1, 2, 4))]
+    assert list(device.run(compile_cl(source, 14, level, "CLC++"), "test", args)[0]) == [4, 6, 8, 10]
+
+
+def test_a_users_type_may_have_a_handles_name(opencl):
+    source = "typedef enum { FIFO, LIFO } queue_t; kernel void test(global int *out, queue_t kind) { *out = kind; }"
+    assert opencl.run(compile_cl(source, 14), "test", [np.zeros(1, np.int32), np.int32(1)])[0][0] == 1

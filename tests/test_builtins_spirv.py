@@ -177,7 +177,9 @@ def calling(declaration, arguments=""):
         ("i32 @__spirv_GroupIAdd(i32, i32, i32)", "i32 2, i32 99, i32 1", "99 is no GroupOperation"),
         ("i32 @__spirv_SpecConstant(i32, i32)", "i32 1, i32 %n", "a constant scalar"),
         ("void @__spirv_Kill()", "", "OpKill needs the Shader capability"),
-        ("float @_Z3sinDv2_f(double)", "double 1.0", "other parameters than the built-in 'sin'"),
+        ("float @_Z3sinDv2_f(double)", "double 1.0", "other types than the built-in 'sin'"),
+        ("float @_Z3sind(double)", "double 1.0", "other types than the built-in 'sin'"),
+        ("void @get_global_id(i32)", "i32 0", "other types than the built-in 'get_global_id'"),
         ("i32 @_Z3maxiS7_(i32, i32)", "i32 1, i32 2", "the built-in 'max' .* is not supported"),
         ("i32 @_Z7amd_bfejjj(i32, i32, i32)", "i32 1, i32 2, i32 3", "in kernel 'test': the built-in 'amd_bfe'"),
         ("i64 @_Z17clock_read_devicev()", "", r"--spirv-ext=\+SPV_KHR_shader_clock"),
@@ -193,13 +195,15 @@ def test_refusals(declaration, arguments, message):
 def test_a_users_own_functions_stay_imports():
     source = """typedef struct { float re, im; } complex;
     __attribute__((overloadable)) float length(complex), dot(complex *, complex *), sin(float, float), blend(float);
+    __attribute__((overloadable)) float cross(float2, float2);
+    __attribute__((overloadable)) int dot(int2, int2);
     int atomic_counter(int), __helper(void);
     kernel void test(global float *out, complex z) {
         *out = length(z) + dot(&z, &z) + sin(z.re, z.im) + blend(z.re)
-            + atomic_counter(1) + __helper() + cos(z.re); }"""
+            + atomic_counter(1) + __helper() + cos(z.re) + cross((float2)1, (float2)2) + dot((int2)1, (int2)2); }"""
     result = llspv.translate(compile_cl(source))
     validate(result)
-    assert len(re.findall(r"LinkageAttributes \S+ Import", disassemble(result.binary))) == 6
+    assert len(re.findall(r"LinkageAttributes \S+ Import", disassemble(result.binary))) == 8
 
 
 def test_the_llvmlite_example_runs(opencl):

@@ -8,7 +8,7 @@ from typing import Final
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder
 from ..ir.constants import known_bits
-from ..ir.types import VOID, Type
+from ..ir.types import GENERIC, VOID, Type
 from ..ir.values import Instruction, Value
 from ..target import Target
 from .demangle import Signature
@@ -62,8 +62,10 @@ def rows(names: str, shapes: str, ops: str, expand: Expansion | None = None) -> 
 
 
 def underlying(address: Value) -> Value:
-    """`address` without its casts."""
-    while isinstance(address, Instruction) and address.op in ("addrspacecast", "bitcast"):
+    """`address` as it was before any cast to the generic address space."""
+    while isinstance(address, Instruction) and (
+        address.op == "bitcast" or (address.op == "addrspacecast" and address.type.space == GENERIC)
+    ):
         address = address.operands[0]
     return address
 

@@ -62,7 +62,8 @@ def _builtin_named(symbol: str) -> Builtin | None:
         return None if row is None else Builtin(Signature(symbol, []), row)
     row = _find_row(signature.name)
     if row is not None and row.accepts(signature.shape):
-        return Builtin(signature, row)
+        is_foreign = signature.name in numeric.ROWS and not numeric.is_overload(signature)
+        return None if is_foreign else Builtin(signature, row)
     if (row is not None and "?" in signature.shape and "U" not in signature.shape) or (
         row is None and signature.name.startswith(_RESERVED)
     ):
@@ -73,25 +74,39 @@ def _builtin_named(symbol: str) -> Builtin | None:
     return None  # a user's function, or a user's overload of a built-in's name
 
 
-def _agrees(function: Function, builtin: Builtin) -> bool:
+def _parameters_agree(function: Function, builtin: Builtin) -> bool:
     """Whether the declaration passes its arguments as the name says, as it does for the SPIR targets."""
     types = [argument.type for argument in function.arguments if "sret" not in argument.attributes]
-    if not function.name.startswith("_Z"):
-        return builtin.row.shapes.endswith("*") or len(types) == len(builtin.row.shapes)
-    parameters = builtin.signature.parameters
-    if builtin.row.shapes == "*" or function.variadic:
+    shapes, parameters = builtin.row.shapes, builtin.signature.parameters
+    if shapes == "*":  # `spirv_calls` checks each call against the grammar
         return True
+    if builtin.signature.name == "printf":
+        return bool(types) and types[0].is_pointer
+    if not function.name.startswith("_Z"):
+        return len(types) == len(shapes) and all(
+            type.is_int == (letter == "i") for type, letter in zip(types, shapes, strict=True)
+        )
     return len(types) == len(parameters) and all(
-        type is parameter.type for type, parameter in zip(types, parameters, strict=True) if parameter.letter in "if"
+        type is parameter.type if parameter.letter in "if" else parameter.letter != "p" or type.is_pointer
+        for type, parameter in zip(types, parameters, strict=True)
     )
+
+
+def _result_agrees(function: Function, builtin: Builtin) -> bool:
+    name = builtin.signature.name
+    if name in workitem.ROWS:
+        return function.result.scalar.is_int and function.result.count == (4 if name.endswith("mask") else 1)
+    if name in numeric.ROWS and builtin.op.startswith("ocl."):
+        return function.result is numeric.result_type(name, [argument.type for argument in function.arguments])
+    return True
 
 
 def find_builtin(function: Function) -> Builtin | None:
     """None for a function that is the user's own."""
     builtin = _builtin_named(function.name)
-    if builtin is not None and not _agrees(function, builtin):
+    if builtin is not None and not (_parameters_agree(function, builtin) and _result_agrees(function, builtin)):
         raise Unsupported(
-            f"'{function.name}' is declared with other parameters than the built-in '{builtin.signature.name}' has",
-            "compile for a SPIR target, such as spir64",
+            f"'{function.name}' is declared with other types than the built-in '{builtin.signature.name}' has",
+            "compile for a SPIR target such as spir64, or correct the declaration",
         )
     return builtin

@@ -33,13 +33,20 @@ def recover_handles(module: Module, builtins: dict[Function | None, Builtin]) ->
 
 
 def _seed_from_metadata(kernel: Function, seeds: dict[Value, Type]) -> None:
-    lists = [kernel.metadata.get(f"kernel_arg_{name}") for name in ("base_type", "access_qual", "type_qual")]
     for index, argument in enumerate(kernel.arguments):
-        if argument.type.kind != "handle" and "byval" not in argument.attributes:
-            base_type, access, qualifiers = [str(entries[index]) if index < len(entries) else "" for entries in lists]
-            type = handle_declared(base_type, access, qualifiers)
+        base_type = _entry(kernel, "kernel_arg_base_type", index)
+        is_opaque = argument.type.is_pointer and "byval" not in argument.attributes and not base_type.endswith("*")
+        # SPIR 1.2 passes a sampler as an integer.
+        if is_opaque or (argument.type.is_int and base_type == "sampler_t"):
+            access = _entry(kernel, "kernel_arg_access_qual", index)
+            type = handle_declared(base_type, access, _entry(kernel, "kernel_arg_type_qual", index))
             if type is not None:
                 seeds[argument] = type
+
+
+def _entry(kernel: Function, name: str, index: int) -> str:
+    entries = kernel.metadata.get(name)
+    return str(entries[index]) if index < len(entries) else ""
 
 
 def _seed_from_name(function: Function, seeds: dict[Value, Type]) -> None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from ..ir.types import BOOL, I32
+from ..ir.types import BOOL, I8, I32, Type, floating, integer, vector
 from ..ir.values import Value
 from .call import Call, Row, rows
+from .demangle import Signature
 
 
 def _splat_operands(call: Call) -> None:
@@ -44,6 +45,29 @@ def _test_sign_bits(call: Call) -> Value:
     return call.widen(call.builder.emit(call.op, BOOL, signs) if signs.type.is_vector else signs)
 
 
+def is_overload(signature: Signature) -> bool:
+    """Whether OpenCL C has the function for these vectors. A user may well declare `cross` for a float2."""
+    name, types = signature.name, [parameter.type for parameter in signature.parameters]
+    counts = {type.count for type in types if type.is_vector}
+    if name == "cross":
+        return counts in ({3}, {4})
+    if name == "dot" and signature.shape == "ii":
+        return types == [vector(I8, 4)] * 2
+    return name.startswith("shuffle") or (len(counts) <= 1 and not (name in _GEOMETRIC and counts & {8, 16}))
+
+
+def result_type(name: str, types: list[Type]) -> Type:
+    """Of the function of OpenCL.std with that name in OpenCL C, given its operands' types."""
+    shape = types[-1] if name.startswith("shuffle") else max(types, key=lambda type: type.count)
+    lane = types[0].scalar
+    if name == "nan":
+        lane = floating(max(lane.bits, 16))
+    elif name in ("ilogb", "upsample"):
+        lane = I32 if name == "ilogb" else integer(2 * lane.bits)
+    return lane if name.endswith(("length", "distance")) else shape.with_scalar(lane)
+
+
+_GEOMETRIC: Final = ("dot", "length", "distance", "normalize", "fast_length", "fast_distance", "fast_normalize")
 _APPROXIMATE: Final = "cos exp exp2 exp10 log log2 log10 recip rsqrt sin sqrt tan"
 _BY_SIGN: Final = "- ocl.s_{} ocl.u_{}"
 
