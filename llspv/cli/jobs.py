@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .. import api
 from ..options import MAX_INPUT_BYTES, Options
-from .console import BAD_INPUT, BUG, DONE, FileError, describe_bug, encode, say
+from .console import BAD_INPUT, BAD_USAGE, BUG, DONE, FileError, describe_bug, encode, say
 from .files import display_name, read_file, write_files
 from .plan import Job, Plan, stem
 
@@ -103,6 +103,8 @@ def _failure(job: Job, error: Exception) -> Outcome:
     name = display_name(job.source)
     if isinstance(error, (api.TranslationError, FileError)):
         return Outcome(job, BAD_INPUT, str(error))
+    if isinstance(error, api.OptionError):
+        return Outcome(job, BAD_USAGE, f"{name}: error: {error}")
     if isinstance(error, MemoryError):
         return Outcome(job, BAD_INPUT, f"{name}: error: out of memory")
     return Outcome(job, BUG, describe_bug(name, error))

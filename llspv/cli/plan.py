@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
+from .. import api
 from ..options import Options
 from .console import STDOUT, UsageError
 from .flags import CommandLine
@@ -61,9 +62,8 @@ def default_output(source: str, suffix: str) -> str:
 
 def check_options(options: Options) -> Options:
     try:
-        # Without --target-env the IR's triple decides, so only the translation can judge --pointers.
-        options.target("vulkan1.3" if options.pointers == "addresses" else "opencl")
-    except ValueError as error:
+        api.translate_many([], **options._asdict())
+    except api.OptionError as error:
         raise UsageError(str(error)) from None
     return options
 

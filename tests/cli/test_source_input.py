@@ -1,0 +1,148 @@
+"""`llspv kernel.cl`, and the depfiles that follow its headers."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import llvmlite.binding
+import numpy as np
+import pytest
+from command_support import edit, listing, succeed, write_kernel
+from support import disassemble, tool, validate
+
+from llspv.cli import clang
+from llspv.cli.console import FileError
+
+SOURCE = """\
+#include "value.h"
+kernel void fill(global int *results) {
+    results[0] = FROM_HEADER + FROM_FLAG + __OPENCL_C_VERSION__;
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def _needs_clang():
+    tool("clang-19")
+
+
+def fake_program(path, script):
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(f"#!/bin/sh\n{script}\n")
+    Path(path).chmod(0o755)
+
+
+def test_flags_reach_clang(cli, opencl):
+    os.mkdir("include")
+    Path("include/value.h").write_text("#define FROM_HEADER 1000\n")
+    Path("-k.cl").write_text(SOURCE)
+    flags = ["-I", "include", "-DFROM_FLAG=1", "-UFROM_FLAG", "-D", "FROM_FLAG=(3 + 4)", "-cl-std=CL2.0", "-O0", "-g"]
+    assert cli(*flags, "--reflect", "-o", "k.spv", "--", "-k.cl") == (0, b"", "")
+    module, layout = Path("k.spv").read_bytes(), json.loads(Path("k.spv.json").read_text())
+    assert "OpLine" in disassemble(module)
+    assert layout["kernels"][0]["args"][0]["name"] == "results"
+    assert opencl.load(module, layout).run("fill", [np.zeros(1, np.int32)], 1)[0].tolist() == [1207]
+
+
+def test_a_batch_mixes_sources_and_passes_diagnostics_on(cli):
+    Path("warns.cl").write_text("#warning careful\nkernel void a() {}\n")
+    Path("fails.cl").write_text("kernel void b() { nothing(); }\n")
+    Path("plus.clcpp").write_text(
+        "template <class T> T one() { return 1; }\nkernel void c(global int *p) { *p = one<int>(); }"
+    )
+    write_kernel("ir.ll")
+    Path("empty.cl").touch()
+    ran = cli(*listing(), "gone.cl", "--out-dir", "out", "-m32")
+    assert (ran.status, listing("out")) == (1, ["ir.spv", "plus.spv", "warns.spv"])
+    for message in ("warns.cl:1:2: warning: careful", "fails.cl:1:19: error", "gone.cl: error: cannot read"):
+        assert message in ran.err
+    assert "Physical32" in disassemble(Path("out/plus.spv").read_bytes())
+    validate(Path("out/plus.spv").read_bytes())
+
+
+def test_the_folder_does_not_change_the_bytes(cli, monkeypatch):
+    modules = []
+    for folder in ("one", "another"):
+        os.mkdir(folder)
+        monkeypatch.chdir(folder)
+        Path("k.cl").write_text("kernel void k(global int *p) { *p = 1; }")
+        modules.append(cli("k.cl", "-g", "-o", "-").out)
+    assert modules[0] == modules[1] != b""
+
+
+def test_the_newest_readable_clang_is_chosen(monkeypatch):
+    assert llvmlite.binding.llvm_version_info[0] == clang.NEWEST
+    monkeypatch.setenv("PATH", "bin")
+    with pytest.raises(FileError, match=r"(?s)none on PATH.*--clang PATH"):
+        clang.find_clang(None)
+    fake_program("bin/clang-23", "")
+    fake_program("bin/clang", "echo 23.1.0")
+    with pytest.raises(FileError, match="is version 23"):
+        clang.find_clang(None)
+    fake_program("bin/clang-15", "")
+    fake_program("bin/clang-17", "")
+    assert clang.find_clang(None) == "bin/clang-17"
+    fake_program("bin/clang", "echo 18.1.8")
+    assert clang.find_clang(None) == "bin/clang"
+    assert clang.find_clang("clang-23") == "bin/clang-23"
+    with pytest.raises(FileError, match="cannot run 'gone'"):
+        clang.find_clang("gone")
+
+
+def test_a_header_is_never_overwritten(cli):
+    Path("k.cl").write_text('#include "k.h"\nkernel void k() {}')
+    Path("k.h").write_text("// mine")
+    ran = cli("k.cl", "--format", "c", "-o", "k.h")
+    assert (ran.status, Path("k.h").read_text()) == (1, "// mine")
+    assert "overwrite" in ran.err
+
+
+def test_depfile_rules(cli):
+    write_kernel("a.ll")
+    write_kernel("b c.ll")
+    cli("a.ll", "b c.ll", "--out-dir", "out", "-MD")
+    assert Path("out/b c.d").read_text() == "out/b\\ c.spv: \\\n  b\\ c.ll\n"
+    cli("a.ll", "b c.ll", "--out-dir", "out", "-MF", "all.d", "-j2")
+    assert Path("all.d").read_text() == Path("out/a.d").read_text() + Path("out/b c.d").read_text()
+    cli("a.ll", "b c.ll", "--out-dir", "out", "-MFall.d", "-MT", "$(A)", "-MQ", "$(B)")
+    assert Path("all.d").read_text() == "$(A) $$(B): \\\n  a.ll \\\n  b\\ c.ll\n"
+
+
+@pytest.mark.parametrize("name", ["a\nb", "a;b"])
+def test_a_name_never_becomes_a_rule(cli, name):
+    write_kernel(name)
+    ran = cli(name, "-o", "k.spv", "-MD")
+    assert (ran.status, listing()) == (1, [name])
+    assert "a depfile cannot name" in ran.err
+
+
+BUILD_FILES = {
+    "make": ("Makefile", "out\\ \\#$$.spv:\n\t@echo REDO; touch '$@'\n-include k.d\n"),
+    "ninja": (
+        "build.ninja",
+        "rule r\n  command = echo REDO; cp kept.d k.d; touch $out\n  depfile = k.d\nbuild out$ #$$.spv: r\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BUILD_FILES)
+def test_build_tools_read_odd_paths(cli, name):
+    def redone():
+        return "REDO" in succeed(tool(name))
+
+    headers = ["a b.h", "c#d.h", "$(e).h", "f:g.h", "é.h"]
+    os.mkdir("in $ #")
+    for header in headers:
+        Path("in $ #", header).touch()
+    Path("k $#.cl").write_text("".join(f'#include "{header}"\n' for header in headers) + "kernel void k() {}")
+    assert cli("k $#.cl", "-Iin $ #", "-o", "out #$.spv", "-MF", "k.d", "-MP").status == 0
+    shutil.copy("k.d", "kept.d")
+    Path(BUILD_FILES[name][0]).write_text(BUILD_FILES[name][1])
+    redone()
+    for path in ["k $#.cl", *(f"in $ #/{header}" for header in headers)]:
+        assert not redone()
+        edit(path)
+        assert redone()
+    os.unlink("in $ #/a b.h")
+    assert redone()
