@@ -33,6 +33,10 @@ def _dispatch(arguments: list[str]) -> int:
         status = delegate(arguments)
         if status is not None:
             return status
+    import gc
+
     from .command import run
 
+    # Importing makes many objects and no garbage; at the usual threshold, tracing them is a tenth of a short run.
+    gc.set_threshold(200_000)
     return run(arguments)

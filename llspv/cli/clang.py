@@ -1,4 +1,4 @@
-"""OpenCL source to bitcode, through clang."""
+"""OpenCL and HLSL source to IR, through clang."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from .plan import Job, Plan
 NEWEST = 22
 OLDEST = 14
 
-# Argument names go into the layout file; debug info must not depend on the working folder.
-_FIXED_FLAGS = ["-c", "-emit-llvm", "-cl-kernel-arg-info", "-fdebug-compilation-dir=.", "-o", "-"]
+# Debug info must not depend on the working folder.
+_FIXED_FLAGS = ["-c", "-emit-llvm", "-O2", "-fdebug-compilation-dir=.", "-o", "-"]
 
 
 def find_clang(chosen: str | None) -> str:
@@ -36,7 +36,7 @@ def find_clang(chosen: str | None) -> str:
     problem = f"'{plain}' is version {plain_version}" if plain else "there is none on PATH"
     raise FileError(
         "llspv",
-        f"OpenCL source needs clang {OLDEST} to {NEWEST}, and {problem}",
+        f"compiling source needs clang {OLDEST} to {NEWEST}, and {problem}",
         "install one, name one with --clang PATH, or pass LLVM IR instead",
     )
 
@@ -47,12 +47,12 @@ def _major_version(clang: str) -> int:
 
 
 def compile_source(job: Job, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
-    """The bitcode, and the source with its headers. clang's diagnostics go straight to standard error."""
+    """The IR, and the source with its headers. clang's diagnostics go straight to standard error."""
     if not os.path.isfile(job.source):
         raise FileError(job.source, "cannot read: no such regular file")
     if not os.path.getsize(job.source):
         raise FileError(job.source, "the input is empty")
-    command = [plan.clang or "", "--target=spir64", "-x", job.language or "", *_FIXED_FLAGS]
+    command = [plan.clang or "", "-x", job.language or "", *_target_flags(job, plan), *_FIXED_FLAGS]
     for name, value in plan.clang_flags:
         command += [name, value] if name in ("-include", "-Xclang") else [name + value]
     # clang would take these for a flag or a response file.
@@ -69,6 +69,13 @@ def compile_source(job: Job, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
         if any(os.path.exists(header) and os.path.samefile(header, product) for header in headers):
             raise FileError(job.source, f"the output '{product}' would overwrite a header that this file includes")
     return finished.stdout, (job.source, *headers)
+
+
+def _target_flags(job: Job, plan: Plan) -> list[str]:
+    if job.language == "hlsl":
+        return [f"--target=spirv-unknown-vulkan1.3-{plan.stage}"]
+    # The arguments' names go into the layout file.
+    return ["--target=spir64", "-cl-kernel-arg-info"]
 
 
 def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .. import __version__
-from .console import BAD_INPUT, BUG, DONE, FileError, UsageError, describe_bug, encode, report_usage, say
+from .console import BAD_INPUT, BUG, DONE, FileError, ReaderGone, UsageError, describe_bug, encode, report_usage, say
 from .files import write_files
 from .flags import CommandLine
 from .usage import AS_SERVER, AS_SHIM, FLAGS, HELP, PACKAGE_FOLDER
@@ -26,6 +26,8 @@ def run(arguments: list[str]) -> int:
         return report_usage(error)
     except FileError as error:
         say(str(error))
+        return BAD_INPUT
+    except ReaderGone:
         return BAD_INPUT
     except Exception as error:
         say(describe_bug("llspv", error))

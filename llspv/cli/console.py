@@ -26,6 +26,10 @@ class FileError(Exception):
         super().__init__(f"{path}: error: {message}" + (f"\n  note: {note}" if note else ""))
 
 
+class ReaderGone(Exception):
+    """An output pipe was closed early, as by `head`. That fails the job, but needs no message."""
+
+
 def encode(text: str) -> bytes:
     """UTF-8 in every locale, with the bytes of an undecodable file name restored."""
     return text.encode("utf-8", "surrogateescape")

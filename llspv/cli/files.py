@@ -6,7 +6,7 @@ import contextlib
 import os
 import stat
 
-from .console import STDIN, STDOUT, FileError, write_all
+from .console import STDIN, STDOUT, FileError, ReaderGone, write_all
 
 _CHUNK = 1 << 20
 
@@ -53,6 +53,8 @@ def write_files(files: dict[str, bytes], only_changed: bool = False, mode: int =
             path, temporary, place = staged[-1]
             os.replace(temporary, place)
             staged.pop()
+    except BrokenPipeError:
+        raise ReaderGone from None
     except OSError as error:
         missing = isinstance(error, FileNotFoundError)
         reason = f"the folder '{os.path.dirname(path) or '.'}' does not exist" if missing else error.strerror

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .. import api
 from ..options import MAX_INPUT_BYTES, Options
-from .console import BAD_INPUT, BAD_USAGE, BUG, DONE, FileError, describe_bug, encode, say
+from .console import BAD_INPUT, BAD_USAGE, BUG, DONE, FileError, ReaderGone, describe_bug, encode, say
 from .files import display_name, read_file, write_files
 from .plan import Job, Plan, stem
 
@@ -101,7 +101,7 @@ class Runner:
 
 def _failure(job: Job, error: Exception) -> Outcome:
     name = display_name(job.source)
-    if isinstance(error, (api.TranslationError, FileError)):
+    if isinstance(error, (api.TranslationError, FileError, ReaderGone)):
         return Outcome(job, BAD_INPUT, str(error))
     if isinstance(error, api.OptionError):
         return Outcome(job, BAD_USAGE, f"{name}: error: {error}")

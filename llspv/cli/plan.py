@@ -13,7 +13,10 @@ from .usage import CLANG_FLAGS
 
 # A header is STEM.spv.h, since STEM.h is often the kernel's own.
 SUFFIXES = {"bin": ".spv", "asm": ".spvasm", "c": ".spv.h"}
-LANGUAGES = {".cl": "cl", ".clcpp": "clcpp"}
+LANGUAGES = {".cl": "cl", ".clcpp": "clcpp", ".hlsl": "hlsl"}
+STAGES = ("vertex", "pixel", "compute")
+# No file can be put beside these.
+_STREAMS = ("-", "/dev/stdout", os.devnull)
 
 
 class Job(NamedTuple):
@@ -42,6 +45,7 @@ class Plan(NamedTuple):
     processes: int | None = None
     clang: str | None = None
     clang_flags: tuple[tuple[str, str], ...] = ()
+    stage: str | None = None
     # One depfile for the whole batch, in place of each job's own.
     depfile: str | None = None
     # Depfile targets in make's syntax, in place of the outputs.
@@ -79,6 +83,7 @@ def make_plan(line: CommandLine) -> Plan:
         processes=_processes(line.last("-j")),
         clang=line.last("--clang"),
         clang_flags=tuple(flag for flag in line.flags if flag[0] in CLANG_FLAGS),
+        stage=line.last("--stage"),
         depfile=line.last("-MF") if line.has("--out-dir") else None,
         targets=_targets(line),
         phony_headers=line.has("-MP"),
@@ -88,6 +93,8 @@ def make_plan(line: CommandLine) -> Plan:
     )
     if form == "bin" and plan.jobs[0].output == "-" and os.isatty(STDOUT):
         raise UsageError("will not write a binary module to a terminal: pass -S for assembly, or -o FILE")
+    if plan.stage not in STAGES and (plan.stage or any(job.language == "hlsl" for job in plan.jobs)):
+        raise UsageError(f"HLSL source needs --stage {'|'.join(STAGES)}")
     _check_overwrites(plan)
     return plan
 
@@ -164,12 +171,12 @@ def _outputs(line: CommandLine, suffix: str) -> list[tuple[str, str]]:
 
 
 def _job(source: str, output: str, line: CommandLine) -> Job:
-    if output == "-":
+    if output in _STREAMS:
         for flag in ("--reflect", "--incremental"):
             if line.has(flag):
                 raise UsageError(f"{flag} needs an output file: pass -o FILE")
         if (line.has("-MD") or line.has("-MF")) and not (line.has("-MF") and (line.has("-MT") or line.has("-MQ"))):
-            raise UsageError("a depfile for standard output needs -MF and -MT")
+            raise UsageError("a depfile without an output file needs -MF and -MT")
     if line.has("-MF"):
         depfile = None if line.has("--out-dir") else line.last("-MF")
     else:

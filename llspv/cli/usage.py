@@ -15,7 +15,7 @@ usage: llspv IN [-o OUT] [options]
        llspv IN... --out-dir DIR [-j N] [options]
 
 Translates LLVM IR to SPIR-V. IN is text or bitcode, - for standard input, or
-OpenCL source (.cl, .clcpp), which goes through clang first.
+source (.cl, .clcpp, .hlsl), which goes through clang first.
 
 Output:
   -o OUT                 default: IN with .spv; - is standard output
@@ -35,7 +35,8 @@ Target:
   --pointers MODEL       Vulkan buffers: bindings (default) or addresses
   --no-structurize       OpenCL: leave out selection and loop merges
 
-OpenCL source:
+Source:
+  --stage STAGE          HLSL: vertex, pixel or compute
   --clang PATH           default: the newest on PATH that llspv can read
   -D -U -I -include -O -W -w -cl-* -m32 -Xclang   passed on to clang
 
@@ -65,7 +66,7 @@ CLANG_FLAGS = {
 }
 
 FLAGS = {
-    **dict.fromkeys(["-o", "--out-dir", "-j", "--format", "--c-name", "--clang"], VALUE),
+    **dict.fromkeys(["-o", "--out-dir", "-j", "--format", "--c-name", "--clang", "--stage"], VALUE),
     **dict.fromkeys(["--target-env", "--spirv-max-version", "--spirv-ext", "--entry", "--pointers"], VALUE),
     **dict.fromkeys(["-MF", "-MT", "-MQ", "--incremental", "--install-shim", "--dump-after", "--dump-cfg"], VALUE),
     **dict.fromkeys(["-S", "--reflect", "--strip", "--no-structurize", "-MD", "-MP", "--write-if-changed"], SWITCH),

@@ -75,6 +75,15 @@ def test_an_endless_input_is_not_read_to_its_end():
     assert len(jobs.read_file("/dev/zero", 1000)) < 1 << 22
 
 
+def test_a_closed_pipe_fails_quietly():
+    write_kernel("k.ll")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(["llspv", "k.ll", "-o", "-"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 def test_a_full_disk():
     write_kernel("k.ll")
     Path("k.spv").write_text("old")

@@ -238,6 +238,7 @@ def test_dumps(cli):
         ("k.ll sub/k.bc --out-dir out", "'k.ll' and 'sub/k.bc' would both be written"),
         ("k.ll -o - --reflect", "--reflect needs an output file"),
         ("k.ll -o - -MD", "needs -MF and -MT"),
+        ("k.hlsl", "needs --stage vertex|pixel|compute"),
         ("k.ll -MT x", "need -MD or -MF"),
         ("k.ll -MF k.spv", "two outputs would be written to 'k.spv'"),
         ("k.ll --format c --c-name a;b", "needs a C identifier"),

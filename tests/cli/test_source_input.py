@@ -61,6 +61,17 @@ def test_a_batch_mixes_sources_and_passes_diagnostics_on(cli):
     validate(Path("out/plus.spv").read_bytes())
 
 
+def test_hlsl(cli):
+    tool("clang-22")
+    Path("hlsl.h").write_text("typedef float float4 __attribute__((ext_vector_type(4)));")
+    Path("red.hlsl").write_text("float4 main() : SV_Target { return float4(RED, 0, 0, 1); }")
+    assert cli("red.hlsl", "--stage", "pixel", "-I.", "-DRED=0.25", "-MD") == (0, b"", "")
+    validate(Path("red.spv").read_bytes(), "vulkan1.3")
+    assembly = disassemble(Path("red.spv").read_bytes())
+    assert ("OpEntryPoint Fragment" in assembly, "OpConstant %float 0.25" in assembly) == (True, True)
+    assert "hlsl.h" in Path("red.d").read_text()
+
+
 def test_the_folder_does_not_change_the_bytes(cli, monkeypatch):
     modules = []
     for folder in ("one", "another"):
