@@ -13,6 +13,7 @@ from .addresses import Addresses
 from .arguments import Arguments
 from .declarations import Declarations
 from .lowering import FunctionLowering
+from .narrowing import narrow_indices
 from .points_to import PointsTo
 from .program_data import ProgramData
 from .storage import DeviceStorage
@@ -47,6 +48,7 @@ def lower_memory(module: Module, target: Target, layout: Layout) -> None:
         if arguments is not None:
             function.execution_model, function.arguments = "GLCompute", []
     declarations.finish()
+    narrow_indices(module)
     list_operation_features(module, layout)
     if described and not target.descriptor_sets:
         _follow_arguments(module, layout, binding_count)
