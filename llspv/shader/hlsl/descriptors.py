@@ -53,6 +53,10 @@ _INDEXING: Final = {
 _NON_UNIFORM: Final[tuple[Decoration, ...]] = (("NonUniform",),)
 
 
+def is_padding(type: Type) -> bool:
+    return type.name == "spirv.Padding"
+
+
 def without_handles(type: Type) -> Type:
     """The same layout, with numbers in place of handles and padding."""
     if not type.traits & HAS_HANDLE:
@@ -61,7 +65,7 @@ def without_handles(type: Type) -> Type:
         return array(without_handles(type.element), type.count)
     if type.kind == "struct":
         return struct(tuple([without_handles(field) for field in type.fields]), type.packed)
-    return array(I8, type.numbers[0]) if type.name == "spirv.Padding" else STORED_HANDLE
+    return array(I8, type.numbers[0]) if is_padding(type) else STORED_HANDLE
 
 
 class Binding:
@@ -74,6 +78,8 @@ class Binding:
         self.decorations: tuple[Decoration, ...] = ()
         # Whether an index may differ between invocations.
         self.non_uniform = False
+        # Whether invocations may pass data through it.
+        self.coherent = False
 
 
 class Descriptor(Root):
@@ -113,8 +119,11 @@ class Descriptor(Root):
         if self.binding.descriptor_set and not self.target.descriptor_sets:
             raise Unsupported(f"OpenGL has no descriptor sets, but '{self.name}' names one", "put it in set 0")
         place = (("DescriptorSet", self.binding.descriptor_set), ("Binding", self.binding.number))
-        read_only = typed and self.kind == "buffer" and not self.is_writable
-        return (*place, *self.binding.decorations, *([("NonWritable",)] if read_only else []))
+        if typed and self.kind == "buffer" and not self.is_writable:
+            return (*place, *self.binding.decorations, ("NonWritable",))
+        if typed and self.is_writable and self.binding.coherent:
+            return (*place, *self.binding.decorations, ("Coherent",))
+        return (*place, *self.binding.decorations)
 
     def _path(self, b: Builder, place: Place) -> list[Value]:
         if not self.is_array:
@@ -140,25 +149,31 @@ class BufferRoot(Descriptor):
         self.space = space
         self.content = without_handles(content)
         self.size = size
+        # Of a cbuffer: where each member starts.
+        self.members: dict[str, int] = {}
         self.is_flat = not self.is_array
         self.is_writable = space == STORAGE_BUFFER and type.numbers[1:] != (0,)
 
     def describe(self) -> Resource:
         described = super().describe()
         described["size"] = self.size
+        if self.members:
+            described["members"] = self.members
         return described
+
+    def resize(self, size: int) -> None:
+        self.size, self.content = size, array(I8, size)
 
     def operand(self, b: Builder, place: Place, user: Instruction) -> Value:
         if not place.type.is_pointer:
             raise self.misuse()
         if self.is_array:
             return self._memory(b, place).address(place.offset, user.source)
-        address: Value = self._variable(b.module, self.space, self.content, typed=False)
-        for index, stride in place.offset.terms:
-            address = b.element_pointer(array(I8, stride), address, index)
-        return b.byte_pointer(address, i32(place.offset.constant))
+        return self._flat_address(b, place)
 
     def load(self, b: Builder, place: Place, type: Type) -> Value:
+        if self.is_flat:
+            return b.load(type, self._flat_address(b, place), b.layout.align(type.scalar))
         return self._memory(b, place).load(place.offset, type)
 
     def store(self, b: Builder, place: Place, value: Value) -> None:
@@ -167,22 +182,29 @@ class BufferRoot(Descriptor):
     def length(self, b: Builder, place: Place) -> Value:
         """In elements, through a view that is only measured. A byte-address buffer holds whole words."""
         stride = self.size if self.size % 2 == 0 else 4
-        block = _block(array(I32 if stride % 4 == 0 else I16, RUNTIME, (("ArrayStride", stride),)))
-        count = b.spirv("OpArrayLength", I32, self._view(b, place, block).whole(), 0)
+        view = self._view(b, place, I32 if stride % 4 == 0 else I16, RUNTIME, stride)
+        count = b.spirv("OpArrayLength", I32, view.whole(), 0)
         return count if stride == self.size else b.binary("udiv", b.mul(count, stride), self.size)
+
+    def _flat_address(self, b: Builder, place: Place) -> Value:
+        address: Value = self._variable(b.module, self.space, self.content, typed=False)
+        for index, stride in place.offset.terms:
+            address = b.element_pointer(array(I8, stride), address, index)
+        return b.byte_pointer(address, i32(place.offset.constant))
 
     def _memory(self, b: Builder, place: Place) -> TypedMemory:
         if self.space == UNIFORM:
-            return self._view(b, place, _block(array(vector(I32, 4), -(-self.size // 16), (("ArrayStride", 16),))))
-        return self._view(b, place, _block(array(I32, RUNTIME, (("ArrayStride", 4),))))
+            return self._view(b, place, vector(I32, 4), -(-self.size // 16), 16)
+        return self._view(b, place, I32, RUNTIME, 4)
 
-    def _view(self, b: Builder, place: Place, block: Type) -> TypedMemory:
-        variable = self._variable(b.module, self.space, block, typed=True)
+    def _view(self, b: Builder, place: Place, element: Type, count: int, stride: int) -> TypedMemory:
+        # Before SPIR-V 1.3 a storage buffer is a Uniform variable of a BufferBlock.
+        space = self.space if self.target.max_version >= (1, 3) else UNIFORM
+        decoration = "Block" if space == self.space else "BufferBlock"
+        member = array(element, count, (("ArrayStride", stride),))
+        block = struct((member,), decorations=((decoration,),), member_decorations=((("Offset", 0),),))
+        variable = self._variable(b.module, space, block, typed=True)
         return TypedMemory(b, variable, block, self._path(b, place), self._is_non_uniform(place))
-
-
-def _block(member: Type) -> Type:
-    return struct((member,), decorations=(("Block",),), member_decorations=((("Offset", 0),),))
 
 
 def _handle_kind(type: Type) -> str:

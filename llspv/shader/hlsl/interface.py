@@ -116,7 +116,7 @@ class Interface:
 
     def __init__(self, module: Module, target: Target, sizes: list[Decoration]) -> None:
         self.module = module
-        self.roots: dict[Value, tuple[Root, int]] = {}
+        self.roots: dict[Value, Root] = {}
         self._sizes = sizes
         self._renamed = _ON_VULKAN if target.descriptor_sets else _ON_OPENGL
         # An entry point may have only one variable for each built-in.
@@ -135,7 +135,7 @@ class Interface:
         if first is variable:
             others = tuple([each for each in decorations if each[0] != "BuiltIn"])
             root = InterfaceRoot(variable.name, variable.type.space, variable.content, others, builtin)
-            self.roots[variable] = (root, 0)
+            self.roots[variable] = root
         else:
             self.roots[variable] = self.roots[first]
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from math import gcd
+
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder
 from ...ir.constants import Scalar, i32
-from ...ir.types import I32, Type
+from ...ir.types import Type
 from ...ir.values import Instruction, Value
+from ..memory.offsets import low_word
 
 
 class Offset:
@@ -22,10 +25,12 @@ class Offset:
     def indexed(self, b: Builder, index: Value, stride: int) -> Offset:
         if isinstance(index, Scalar):
             return self.plus(index.signed * stride)
-        return Offset(self.constant, (*self.terms, (narrowed(b, index), stride))) if stride else self
+        return Offset(self.constant, (*self.terms, (low_word(b, index), stride))) if stride else self
 
-    def is_multiple(self, unit: int) -> bool:
-        return self.constant % unit == 0 and all(stride % unit == 0 for _, stride in self.terms)
+    @property
+    def step(self) -> int:
+        """The greatest number that is sure to divide it; 0 if it is zero."""
+        return gcd(self.constant, *[stride for _, stride in self.terms])
 
     def value(self, b: Builder, unit: int = 1) -> Value:
         """In units that divide every stride, rounded down."""
@@ -38,20 +43,14 @@ class Offset:
         """The number of whole units, and what is left."""
         if all(stride % unit == 0 for _, stride in self.terms):
             return self.value(b, unit), Offset(self.constant % unit)
-        # The remainder is still a multiple of every power of two that divides all its parts.
-        parts = unit | self.constant
-        for _, stride in self.terms:
-            parts |= stride
-        step = parts & -parts
+        step = gcd(self.step, unit)
         steps = self.value(b, step)
         return b.binary("udiv", steps, unit // step), Offset(0, ((b.binary("urem", steps, unit // step), step),))
 
 
-def narrowed(b: Builder, index: Value) -> Value:
-    """As 32 bits, without the widening that LLVM adds, so that a shader needs no Int64 for its indices."""
-    if isinstance(index, Instruction) and index.op in ("zext", "sext") and index.operands[0].type is I32:
-        return index.operands[0]
-    return b.resize(index, I32, signed=True)
+def either(b: Builder, condition: Value, if_true: Offset, if_false: Offset) -> Offset:
+    step = gcd(if_true.step, if_false.step)
+    return Offset(0, ((b.select(condition, if_true.value(b, step), if_false.value(b, step)), step),))
 
 
 class Root:
@@ -62,6 +61,8 @@ class Root:
         # The type of its handle; VOID if it has none.
         self.type = type
         self.number = 0
+        # What the layout file lists when this is used.
+        self.owner = self
         self.is_array = False
         # Whether `operand` gives an ordinary pointer, which serves any instruction.
         self.is_flat = False
@@ -100,5 +101,5 @@ class Place(Value):
         return Place(type, self.roots, self.tag, self.element, self.texel, offset)
 
 
-def place_of(root: Root, type: Type, element: Value, offset: int = 0) -> Place:
-    return Place(type, 1 << root.number, i32(root.number), element, i32(0), Offset(offset))
+def place_of(root: Root, type: Type, element: Value) -> Place:
+    return Place(type, 1 << root.number, i32(root.number), element, i32(0), Offset())

@@ -7,14 +7,17 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.cfg import instructions_of
 from ...ir.constants import Aggregate, Scalar, Undef, known_bits
+from ...ir.datalayout import round_up
 from ...ir.types import LOCAL, PUSH_CONSTANT, RUNTIME, STORAGE_BUFFER, UNIFORM, VOID, Type
 from ...ir.values import Instruction, Module, Value, Variable
 from ...target import Target
 from .annotations import literal, named
+from .cbuffers import ROW, MemberRoot, host_offsets, host_size
 from .descriptors import Binding, BufferRoot, Descriptor, HandleRoot
 from .places import Root
 
 _PREFIX: Final = "llvm.spv.resource."
+_BARRIERS: Final = ("OpControlBarrier", "OpMemoryBarrier")
 # A VulkanBuffer names a SPIR-V storage class.
 _SPACES: Final = {2: UNIFORM, 12: STORAGE_BUFFER}
 
@@ -26,18 +29,21 @@ def _number(call: Instruction, index: int) -> int:
     return value.signed
 
 
-def _name(call: Instruction) -> str:
-    text = call.operands[4].initializer if isinstance(call.operands[4], Variable) else None
-    letters = [known_bits(letter) or 0 for letter in text.elements] if isinstance(text, Aggregate) else []
-    return bytes(letters).partition(b"\0")[0].decode(errors="replace") or "resource"
+def _take_name(module: Module, string: Value) -> str:
+    """The variable that holds it has no other use."""
+    if not isinstance(string, Variable) or not isinstance(string.initializer, Aggregate):
+        return "resource"
+    module.variables.pop(string.name, None)
+    letters = [known_bits(letter) or 0 for letter in string.initializer.elements]
+    return bytes(letters).partition(b"\0")[0].decode(errors="replace")
 
 
 class Resources:
     def __init__(self, module: Module, target: Target) -> None:
         self.module = module
         self.target = target
-        # For each global and each call that makes a handle: its root, and its offset there.
-        self.roots: dict[Value, tuple[Root, int]] = {}
+        # The root of each global, and of each call that makes a handle.
+        self.roots: dict[Value, Root] = {}
         self._known: dict[tuple[int, int, str, Type], Descriptor] = {}
         # Implicit bindings, by the order of declaration that the front end numbers them in.
         self._implicit: dict[int, Binding] = {}
@@ -53,18 +59,18 @@ class Resources:
             if variable not in self.roots:
                 self._add_variable(variable)
         self._assign_bindings()
-        self._mark_non_uniform()
+        self._mark_sharing()
 
     def _calls(self, op: str) -> list[Instruction]:
         return [call for function in self.module.definitions() for call in instructions_of(function, _PREFIX + op)]
 
     def _add_handle(self, call: Instruction, explicit: bool) -> None:
         descriptor_set, number = _number(call, not explicit), _number(call, explicit)
-        count = _number(call, 2)
-        self._add_call(call, _name(call), Binding(descriptor_set, number, count if count > 0 else RUNTIME), explicit)
+        count, name = _number(call, 2), _take_name(self.module, call.operands[4])
+        self._add_call(call, name, Binding(descriptor_set, number, count if count > 0 else RUNTIME), explicit)
 
     def _add_counter(self, call: Instruction, explicit: bool) -> None:
-        main = self.roots[call.operands[0]][0] if call.operands[0] in self.roots else None
+        main = self.roots.get(call.operands[0])
         if not isinstance(main, Descriptor):
             raise Unsupported("a counter belongs to no one buffer", "make it where its buffer's handle is made", call)
         binding = Binding(_number(call, 2), _number(call, 1), main.binding.count)
@@ -83,7 +89,7 @@ class Resources:
             except Unsupported as error:
                 error.locate(call, None)
                 raise
-        self.roots[call] = (self._known[key], 0)
+        self.roots[call] = self._known[key]
 
     def _root(self, name: str, type: Type, binding: Binding) -> Descriptor:
         self._bindings.append(binding)
@@ -100,20 +106,22 @@ class Resources:
     def _add_constant_buffers(self) -> None:
         """`hlsl.cbs` lists each cbuffer's handle, then a global for each member of its layout that is not padding."""
         stored = {
-            store.operands[1]: self.roots[store.operands[0]][0]
+            store.operands[1]: self.roots[store.operands[0]]
             for function in self.module.definitions()
             for store in instructions_of(function, "store")
             if store.operands[0] in self.roots
         }
         for node in self.module.metadata.get("hlsl.cbs"):
             holder, *members = node if isinstance(node, tuple) and node else (None,)
-            if not isinstance(holder, Variable) or holder not in stored:
+            buffer = stored.get(holder) if isinstance(holder, Variable) else None
+            if not isinstance(buffer, BufferRoot):
                 continue
-            content = stored[holder].type.fields[0]
-            fields = [index for index, field in enumerate(content.fields) if field.name != "spirv.Padding"]
-            for member, index in zip(members, fields, strict=False):
+            layout, content = self.module.layout, buffer.type.fields[0]
+            buffer.resize(round_up(host_size(layout, content), ROW))
+            for member, start in zip(members, host_offsets(layout, content).values(), strict=False):
                 if isinstance(member, Variable):
-                    self.roots[member] = (stored[holder], self.module.layout.offset(content, index))
+                    self.roots[member] = MemberRoot(member.name, member.content, buffer, start)
+                    buffer.members[member.name] = start
 
     def _add_variable(self, variable: Variable) -> None:
         """A global is a resource if its address space, or its decorations, say so."""
@@ -127,13 +135,13 @@ class Resources:
             # HLSL leaves groupshared memory undefined, though clang writes it as zeros.
             variable.initializer = Undef(content)
         elif space == PUSH_CONSTANT:
-            self.roots[variable] = (self._buffer(variable.name, VOID, binding, space, content), 0)
+            self.roots[variable] = self._buffer(variable.name, VOID, binding, space, content)
         elif space in (UNIFORM, STORAGE_BUFFER) and number is not None:
             self._bindings.append(binding)
-            self.roots[variable] = (self._buffer(variable.name, VOID, binding, space, content), 0)
+            self.roots[variable] = self._buffer(variable.name, VOID, binding, space, content)
         elif number is not None:
             binding.count = (content.count or RUNTIME) if content.kind == "array" else 1
-            self.roots[variable] = (self._root(variable.name, content.element, binding), 0)
+            self.roots[variable] = self._root(variable.name, content.element, binding)
 
     def _assign_bindings(self) -> None:
         """As LLVM does: each takes the lowest free number of its set. OpenGL gives each array element a number."""
@@ -147,8 +155,9 @@ class Resources:
                     binding.number += 1
             taken.update([(binding.descriptor_set, binding.number + step) for step in span])
 
-    def _mark_non_uniform(self) -> None:
+    def _mark_sharing(self) -> None:
         """An optimiser may move or merge what NonUniformResourceIndex marks, so one mark covers every array."""
         non_uniform = _PREFIX + "nonuniformindex" in self.module.functions
+        coherent = any(not function.ops.isdisjoint(_BARRIERS) for function in self.module.definitions())
         for binding in self._bindings:
-            binding.non_uniform = non_uniform
+            binding.non_uniform, binding.coherent = non_uniform, coherent

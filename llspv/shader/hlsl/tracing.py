@@ -12,13 +12,14 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder, rewrite
 from ...ir.constants import Aggregate, Undef, i32, known_bits, zero
-from ...ir.types import HAS_HANDLE, I8, I32, VOID, Type, integer
+from ...ir.types import HAS_HANDLE, I32, VOID, Type, integer
 from ...ir.values import Block, Function, Instruction, Module, Value, resolve
 from ...legalize.cleanup import remove_dead_code
 from ...legalize.memory import copy_units, fill_units, known_alignment, repeat_byte
+from ..memory.offsets import decompose, low_word
 from .descriptors import STORED_HANDLE, BufferRoot, HandleRoot, without_handles
 from .origins import COPIES, POINTER_TO, Origins
-from .places import Offset, Place, Root, narrowed, place_of
+from .places import Offset, Place, Root, place_of
 from .textures import with_image_types
 
 _MAKES_HANDLE: Final = ("llvm.spv.resource.handlefrom", "llvm.spv.resource.counterhandlefrom")
@@ -40,14 +41,14 @@ def _places(values: list[Value]) -> list[Place]:
 
 
 class Tracer:
-    def __init__(self, module: Module, seeds: dict[Value, tuple[Root, int]]) -> None:
-        """`seeds` has the root, and the offset in it, of each global and each instruction that makes a handle."""
+    def __init__(self, module: Module, seeds: dict[Value, Root]) -> None:
+        """`seeds` has the root of each global and each instruction that makes a handle."""
         self.module = module
         self.seeds = seeds
-        self.roots = list(dict.fromkeys([root for root, _ in seeds.values()]))
+        self.roots = list(dict.fromkeys(seeds.values()))
         for number, root in enumerate(self.roots):
             root.number = number
-        self.origins = Origins(module, {value: root for value, (root, _) in seeds.items()})
+        self.origins = Origins(module, seeds)
         self.stores_handles = any(self._varies(self.origins.of(load)) for load in self.origins.handle_loads)
         self.used: dict[Function, list[Root]] = {}
         # Each phi of places, with the phis of its fields.
@@ -57,8 +58,7 @@ class Tracer:
         """Gives the roots that each function uses."""
         for name, variable in list(self.module.variables.items()):
             if variable in self.seeds:
-                root, offset = self.seeds[variable]
-                variable.replacement = place_of(root, variable.type, i32(0), offset)
+                variable.replacement = place_of(self.seeds[variable], variable.type, i32(0))
                 del self.module.variables[name]
         for function in self.module.definitions():
             self.used[function], self._phis = [], []
@@ -85,7 +85,7 @@ class Tracer:
         if op.startswith(_MAKES_HANDLE):
             main = operands[0]
             element = main.element if isinstance(main, Place) else operands[3]
-            return place_of(self.seeds[instruction][0], instruction.type, element)
+            return place_of(self.seeds[instruction], instruction.type, element)
         if op == "phi":
             return self._phi(b, instruction) if self.origins.of(instruction) else None
         if op == "OpSampledImage":
@@ -188,7 +188,7 @@ class Tracer:
     def _dispatch(self, b: Builder, instruction: Instruction, chosen: dict[Place, Root]) -> Value:
         place = next((place for place in _places(instruction.operands) if place not in chosen), None)
         if place is None:
-            self.used[b.function].extend(chosen.values())
+            self.used[b.function].extend([root.owner for root in chosen.values()])
             return self._use(b, instruction, chosen)
         arms = {
             root.number: partial(self._dispatch, b, instruction, {**chosen, place: root})
@@ -219,17 +219,16 @@ class Tracer:
         return with_image_types(b, real)
 
     def _sweep_variables(self) -> None:
-        """Drop the resources' names and the globals that held only handles."""
+        """The globals that held handles hold numbers now, or are not needed."""
         functions = self.module.definitions()
         instructions = [each for function in functions for block in function.blocks for each in block.instructions]
         mentioned = {operand for instruction in instructions for operand in instruction.operands}
         for name, variable in list(self.module.variables.items()):
-            if variable.type.element is not VOID:
+            if variable.type.element is not VOID or not variable.content.traits & HAS_HANDLE:
                 continue
-            holds_handles = variable.content.traits & HAS_HANDLE
-            if variable not in mentioned and (holds_handles or variable.content.element is I8):
+            if variable not in mentioned:
                 del self.module.variables[name]
-            elif holds_handles:
+            else:
                 variable.content = without_handles(variable.content)
                 if variable.initializer is not None:
                     variable.initializer = _retyped(variable.initializer, variable.content)
@@ -255,15 +254,10 @@ def _real(b: Builder, value: Value, user: Instruction, chosen: dict[Place, Root]
 
 
 def _element_offset(b: Builder, offset: Offset, instruction: Instruction) -> Offset:
-    type = instruction.source
-    for depth, index in enumerate(instruction.operands[1:]):
-        if depth and type.kind == "struct":
-            member = known_bits(index) or 0
-            offset, type = offset.plus(b.layout.offset(type, member)), type.fields[member]
-        else:
-            type = type.element if depth else type
-            offset = offset.indexed(b, index, b.layout.size(type))
-    return offset
+    constant, terms = decompose(b.layout, instruction)
+    for index, stride in terms:
+        offset = offset.indexed(b, index, stride)
+    return offset.plus(constant)
 
 
 def _pointer_to(b: Builder, handle: Place, instruction: Instruction) -> Value:
@@ -273,7 +267,7 @@ def _pointer_to(b: Builder, handle: Place, instruction: Instruction) -> Value:
         return place
     index = instruction.operands[1]
     if handle.type.name != "spirv.VulkanBuffer":
-        place.texel = index if index.type.is_vector else narrowed(b, index)
+        place.texel = index if index.type.is_vector else low_word(b, index)
         return place
     content = handle.type.fields[0]
     if content.kind == "struct":
@@ -287,7 +281,7 @@ def _expand_block_operation(b: Builder, instruction: Instruction) -> Value:
     """As loads and stores, which come back to the tracer."""
     destination, source, length = instruction.operands[:3]
     unit = integer(8 * known_alignment(length, 4))
-    count = b.lshr(narrowed(b, length), (unit.bits // 8).bit_length() - 1)
+    count = b.lshr(low_word(b, length), (unit.bits // 8).bit_length() - 1)
     if instruction.op == "llvm.memset":
         fill_units(b, destination, repeat_byte(b, source, unit), count)
     elif instruction.op == "llvm.memmove" and isinstance(destination, Place) and isinstance(source, Place):

@@ -8,7 +8,7 @@ from functools import partial
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder
 from ...ir.constants import Undef, constant, i32
-from ...ir.types import I32, RUNTIME, STORAGE_BUFFER, VOID, Type, integer, pointer
+from ...ir.types import I32, OUTPUT, RUNTIME, VOID, Type, integer, pointer
 from ...ir.values import Value, Variable
 from ..kernel.memory_model import DEVICE
 from .places import Offset
@@ -75,7 +75,7 @@ class TypedMemory:
         type = self.type
         while type is not wanted and not _is_scalar(type) and (type.kind != "struct" or type.count == 1):
             type = type.member(0)
-        return type is wanted and offset.is_multiple(max(self.b.layout.size(wanted), 1))
+        return type is wanted and offset.step % max(self.b.layout.size(wanted), 1) == 0
 
     def _visit(self, path: list[Value], type: Type, offset: Offset, goal: Type, result: Type, action: Action) -> Value:
         """Descend to a `goal` or a scalar. Padding reads as undefined, and takes no store."""
@@ -148,7 +148,7 @@ class TypedMemory:
     def _merge(self, address: Value, bits: Value, others: Value) -> None:
         """Other invocations may be writing the rest of a buffer's word."""
         b, stored = self.b, address.type.element
-        if address.type.space == STORAGE_BUFFER:
+        if address.type.space != OUTPUT:
             b.spirv("OpAtomicAnd", stored, address, i32(DEVICE), i32(0), b.or_(others, bits), source=stored)
             b.spirv("OpAtomicOr", stored, address, i32(DEVICE), i32(0), bits, source=stored)
         else:
