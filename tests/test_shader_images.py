@@ -62,6 +62,16 @@ def sample(image, sampler, point):
     return total
 
 
+def random_points(kind, sampler):
+    """Quarters of a texel, edges included. A layer, or a normalised coordinate, stays clear of where it rounds."""
+    points = np.random.default_rng(sampler.flags).integers(-8, 32, (32, 4)) / 4
+    spatial = len(SHAPES[kind]) - kind.endswith("array")
+    points[:, 0 if sampler.normalized else spatial :] += 0.125
+    if sampler.normalized:
+        points[:, :spatial] /= SHAPES[kind][::-1][:spatial]
+    return points.astype(np.float32)
+
+
 @pytest.mark.parametrize("kind", ["1d", "2d", "3d", "1d_array", "2d_array"])
 def test_sampling(device, kind):
     """Each sampler as an argument and as a literal, with float and integer texels and coordinates."""
@@ -80,30 +90,23 @@ def test_sampling(device, kind):
         out += 3 * get_global_id(0);
     KERNEL(given, sampler_t sampler) READ(sampler); }}
     KERNEL(literal, int index) switch (index) {{ {" ".join(cases)} }} }}"""
-    program = device.build(compile_cl(source))
-    real, whole = random_image(kind, np.float32), random_image(kind, np.int16, seed=1)
-    for index, sampler in enumerate(SAMPLERS):
-        # Quarters of a texel give exact weights. Only a normalised coordinate could round onto a texel's edge.
-        points = np.random.default_rng(index).integers(-8, 32, (32, 4)) / 4
-        if sampler.normalized:
-            spatial = len(SHAPES[kind]) - kind.endswith("array")
-            points[:, :spatial] = (points[:, :spatial] + 0.125) / SHAPES[kind][::-1][:spatial]
-        if kind.endswith("array"):
-            points[:, len(SHAPES[kind]) - 1] += 0.125
-        nearest = sampler.filter == "nearest"
-        expected = [
-            [
-                sample(real, sampler, point),
-                sample(whole, sampler, point) * nearest,
-                sample(real, sampler, np.floor(point)) * (nearest and not sampler.normalized),
+    images = [random_image(kind, np.float32), random_image(kind, np.int16, seed=1)]
+    for kernel in ("given", "literal"):
+        # Apart, as the validation layer takes a sampler in set 1 for the one at the same binding in set 0.
+        program = device.build(compile_cl(source), entry=kernel)
+        for index, sampler in enumerate(SAMPLERS):
+            points, nearest = random_points(kind, sampler), sampler.filter == "nearest"
+            args = [np.zeros((32, 3, 4), np.float32), points, *images, *np.int32([nearest, sampler.normalized])]
+            results = program.run(kernel, [*args, sampler if kernel == "given" else np.int32(index)], 32, 8)[0]
+            expected = [
+                [
+                    sample(images[0], sampler, point),
+                    sample(images[1], sampler, point) * nearest,
+                    sample(images[0], sampler, np.floor(point)) * (nearest and not sampler.normalized),
+                ]
+                for point in points
             ]
-            for point in points
-        ]
-        args = [np.zeros((32, 3, 4), np.float32), points.astype(np.float32), real, whole]
-        args += [np.int32(nearest), np.int32(sampler.normalized)]
-        for kernel, choice in [("given", sampler), ("literal", np.int32(index))]:
-            results = program.run(kernel, [*args, choice], 32, 8)[0]
-            assert_allclose(results, expected, atol=1e-3 if nearest else 1, err_msg=f"{kernel} {sampler}")
+            assert_allclose(results, expected, atol=0 if nearest else 1, err_msg=f"{kernel} {sampler}")
 
 
 @pytest.mark.parametrize("kind", SHAPES)

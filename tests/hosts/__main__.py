@@ -1,4 +1,4 @@
-"""`python -m hosts opencl|vulkan` answers pickled jobs on standard input, one at a time.
+"""`python -m hosts NAME` has `hosts.on_NAME` answer the pickled jobs on standard input, one at a time.
 
 Each answer is (outcome or error text, what the driver wrote to standard output meanwhile).
 """

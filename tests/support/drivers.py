@@ -54,14 +54,16 @@ def default_opencl():
 
 
 class Driver:
-    def __init__(self, name):
+    def __init__(self, name, host=None):
+        """The child serves with `hosts.on_HOST`."""
         self.name = name
+        self.host = host or ("vulkan" if name == "lavapipe" else "opencl")
         self.variables = driver_variables(name)
         self.child = self.errors = None
         atexit.register(self.stop)
 
     def start(self):
-        command = [sys.executable, "-m", "hosts", "vulkan" if self.name == "lavapipe" else "opencl"]
+        command = [sys.executable, "-m", "hosts", self.host]
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
         self.child = subprocess.Popen(command, cwd=ROOT / "tests", env=self.variables, **pipes)
