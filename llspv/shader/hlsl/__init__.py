@@ -28,5 +28,6 @@ def adapt_hlsl(module: Module, target: Target, layout: Layout) -> None:
     interface = Interface(module, target, [stage.workgroup_size for stage in stages])
     resources = Resources(module, target)
     used = Tracer(module, interface.roots | resources.roots).run()
+    resources.bind()
     layout["shaders"] = [stage.finish(used, layout) for stage in stages]
     list_spec_constants(module, layout)

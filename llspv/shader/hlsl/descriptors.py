@@ -75,6 +75,7 @@ class Binding:
         self.descriptor_set = descriptor_set
         self.number = number
         self.count = count
+        self.is_used = False
         self.decorations: tuple[Decoration, ...] = ()
         # Whether an index may differ between invocations.
         self.non_uniform = False
@@ -101,11 +102,16 @@ class Descriptor(Root):
             described["count"] = max(self.binding.count, 0)
         return described
 
+    def bind(self) -> None:
+        """Once the binding has its number. The pointer lowering adds what a flat buffer needs besides."""
+        for variable in self._variables.values():
+            variable.decorations = self._decorations(variable.type.element is not VOID)
+
     def _variable(self, module: Module, space: int, content: Type, typed: bool) -> Variable:
         if content not in self._variables:
             whole = array(content, self.binding.count) if self.is_array else content
             variable = Variable(pointer(space, whole if typed else VOID), self.name, whole)
-            variable.decorations = self._decorations(typed)
+            self.binding.is_used = True
             self._variables[content] = module.add_variable(variable)
             if self.binding.count == RUNTIME:
                 module.capabilities.add("RuntimeDescriptorArray")

@@ -58,8 +58,14 @@ class Resources:
         for variable in module.variables.values():
             if variable not in self.roots:
                 self._add_variable(variable)
-        self._assign_bindings()
         self._mark_sharing()
+
+    def bind(self) -> None:
+        """After tracing, so that an unused resource takes no number, whether or not an optimiser removed it."""
+        self._assign_bindings()
+        for root in dict.fromkeys(self.roots.values()):
+            if isinstance(root, Descriptor):
+                root.bind()
 
     def _calls(self, op: str) -> list[Instruction]:
         return [call for function in self.module.definitions() for call in instructions_of(function, _PREFIX + op)]
@@ -147,7 +153,8 @@ class Resources:
         """As LLVM does: each takes the lowest free number of its set. OpenGL gives each array element a number."""
         taken: set[tuple[int, int]] = set()
         explicit = [binding for binding in self._bindings if binding.number >= 0]
-        for binding in [*explicit, *[self._implicit[order] for order in sorted(self._implicit)]]:
+        implicit = [self._implicit[order] for order in sorted(self._implicit) if self._implicit[order].is_used]
+        for binding in explicit + implicit:
             span = range(1 if self.target.descriptor_sets else max(binding.count, 1))
             if binding.number < 0:
                 binding.number = 0

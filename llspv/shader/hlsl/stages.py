@@ -39,7 +39,7 @@ _STAGE_NAMES: Final = {
     "GLCompute": "compute",
 }
 # One mode of each row must be given.
-_REQUIRED_MODES: Final = {
+_REQUIRED_MODES: Final[dict[str, list[tuple[str, ...]]]] = {
     "GLCompute": [("LocalSize",)],
     "Geometry": [
         ("InputPoints", "InputLines", "InputLinesAdjacency", "Triangles", "InputTrianglesAdjacency"),
