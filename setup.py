@@ -9,7 +9,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
-COMPILED_PACKAGES = ("builtins", "frontend", "ir", "legalize", "lower", "shader", "spirv", "structurize")
+COMPILED_PACKAGES = "builtins frontend ir legalize lower shader/kernel shader/memory spirv structurize"
 # A script that a child process runs, and data with nothing to speed up.
 INTERPRETED = {"llspv/frontend/llvm_step.py", "llspv/frontend/llvm_process.py", "llspv/spirv/tables.py"}
 
@@ -46,7 +46,7 @@ def extensions():
         return []
     from mypyc.build import mypycify
 
-    files = {path.as_posix() for name in COMPILED_PACKAGES for path in Path("llspv", name).rglob("*.py")}
+    files = {path.as_posix() for name in COMPILED_PACKAGES.split() for path in Path("llspv", name).rglob("*.py")}
     sources = sorted(files - INTERPRETED)
     flags = ["--ignore-missing-imports", "--follow-imports=silent", "--allow-any-generics"]
     level = os.environ.get("LLSPV_OPT_LEVEL", "2")

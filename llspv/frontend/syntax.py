@@ -13,8 +13,8 @@ from ..ir.types import Type
 from ..ir.values import INBOUNDS, Instruction, Value
 from ..options import MAX_NESTING
 
-TOKEN: Final = re.compile(r'[c%@!$]?"[^"]*"|[-+%@!#$\w.\\]+|\S')
-NAME: Final = r'(?:[-\w.$]+|"[^"]*")'
+TOKEN: Final = re.compile(r' ?([-+%@!#$.\\0-9A-Za-z_]+(?:"[^"]*")?|"[^"]*"|[^ \n])')
+NAME: Final = r'(?:[-.$0-9A-Za-z_]+|"[^"]*")'
 
 CASTS: Final = frozenset(
     [
