@@ -182,3 +182,23 @@ def test_an_image_that_a_lambda_captures(device, level):
 def test_a_users_type_may_have_a_handles_name(opencl):
     source = "typedef enum { FIFO, LIFO } queue_t; kernel void test(global int *out, queue_t kind) { *out = kind; }"
     assert opencl.run(compile_cl(source, 14), "test", [np.zeros(1, np.int32), np.int32(1)])[0][0] == 1
+
+
+def test_reads_that_old_llvm_merges_into_one(device):
+    """clang 14 sinks the two calls of an if/else, and chooses between their images, samplers or sampler bits."""
+    source = """
+    constant sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+    constant sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+    constant sampler_t scaled = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+    #define EITHER(i, across, first, second) { float4 v; float2 at = (float2)(across, 0); \\
+        if (n >> i & 1) v = read_imagef first; else v = read_imagef second; out[i] = v.x; }
+    kernel void test(global float *out, read_only image2d_t a, read_only image2d_t b, sampler_t given, int n) {
+        EITHER(0, 0, (a, given, at), (b, given, at))
+        EITHER(1, 9, (a, given, at), (a, edge, at))
+        EITHER(2, 9, (b, border, at), (b, edge, at))
+        EITHER(3, 0.75f, (a, scaled, at), (a, border, at)) }"""
+    ir = compile_cl(source, 14)
+    assert len(re.findall(r"call .*read_imagef", ir)) == 4
+    program, texels = device.build(ir), np.arange(1, 9, dtype=np.float32).reshape(1, 2, 4)
+    args = [np.zeros(4, np.float32), Image(texels), Image(texels + 10), Sampler(addressing="clamp")]
+    assert [list(program.run("test", [*args, np.int32(n)])[0]) for n in (0, 15)] == [[11, 5, 15, 1], [1, 0, 0, 5]]

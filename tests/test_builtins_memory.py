@@ -222,6 +222,7 @@ def test_sub_group_functions(device):
         "sub_group_shuffle_xor(x, 1)": lambda v, i: v[i ^ 1],
         f"sub_group_shuffle_up(x, 1) * ({own} > 0)": lambda v, i: v[i - 1] * (i > 0),
         "sub_group_clustered_reduce_add(x, 2)": lambda v, i: v[i] + v[i ^ 1],
+        "sub_group_clustered_reduce_min(x, in[0] > 0 ? 2 : 4)": lambda v, i: min(v[i], v[i ^ 1]),
         "sub_group_rotate(x, -1)": lambda v, i: v[i - 1],
         "sub_group_clustered_rotate(x, 1, 4)": lambda v, i: v[i & ~3 | (i + 1) & 3],
     }

@@ -7,7 +7,7 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder
-from ..ir.constants import known_bits
+from ..ir.constants import Scalar, known_bits
 from ..ir.types import GENERIC, VOID, Type
 from ..ir.values import Instruction, Value
 from ..target import Target
@@ -68,6 +68,15 @@ def underlying(address: Value) -> Value:
     ):
         address = address.operands[0]
     return address
+
+
+def possible_bits(value: Value) -> list[int]:
+    """The constants that `value` is one of, if known. LLVM may merge calls that differ only in a constant argument."""
+    choices = [value]
+    if isinstance(value, Instruction) and value.op in ("phi", "select"):
+        choices = value.operands[1:] if value.op == "select" else value.operands
+    known = [choice.bits for choice in choices if isinstance(choice, Scalar)]
+    return sorted(set(known)) if len(known) == len(choices) else []
 
 
 class Builtin:

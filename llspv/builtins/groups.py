@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from ..ir.builder import Builder
 from ..ir.constants import Constant, Literal, constant, i32
 from ..ir.types import BOOL, I32, Type, lanes
 from ..ir.values import Value
-from .call import Call, Row
+from .call import Call, Row, possible_bits
 from .synchronisation import DEVICE, SUBGROUP, WORKGROUP
 from .workitem import read_dimensions
 
@@ -90,7 +92,8 @@ def _non_uniform_broadcast(call: Call) -> Value:
 
 
 def _rotate(call: Call) -> Value:
-    if call.can_use("SPV_KHR_subgroup_rotate"):
+    constant_cluster = all(isinstance(size, Constant) for size in call.operands[2:])
+    if constant_cluster and call.can_use("SPV_KHR_subgroup_rotate"):
         return _plain(call)
     builder = call.builder
     clustered = len(call.operands) == 3
@@ -106,9 +109,16 @@ def _operation(name: str) -> int:
     return _REDUCE if "_reduce_" in name else _INCLUSIVE if "_inclusive_" in name else _EXCLUSIVE
 
 
-def _collective(call: Call) -> Value:
+def _clustered(call: Call) -> Value:
+    first, *others = possible_bits(call.operands[1]) or [call.constant(1, "cluster size")]
+    if not others:
+        return _collective(call, i32(first))
+    cases: dict[int, Callable[[], Value]] = {size: partial(_collective, call, i32(size)) for size in others}
+    return call.builder.switch(call.operands[1], cases, partial(_collective, call, i32(first)))
+
+
+def _collective(call: Call, *cluster: Value) -> Value:
     operation = Literal(_operation(call.name))
-    cluster = [i32(call.constant(1, "cluster size"))] if len(call.operands) == 2 else []
     if "Logical" in call.op:
         return call.widen(_emit(call, call.op, BOOL, operation, _predicate(call), *cluster))
     return _emit(call, call.op, call.type, operation, call.operands[0], *cluster)
@@ -212,7 +222,8 @@ def _find_collective(name: str, of_sub_group: bool) -> Row | None:
     ops, clustered = _ARITHMETIC[kind], _OPERATIONS[prefix] == _CLUSTERED
     shape = ("n" if " " in ops else "i") + ("i" if clustered else "")
     if clustered or rest != name:
-        return Row(shape, ops.replace("{}", "OpGroupNonUniform"), _collective) if of_sub_group else None
+        row = Row(shape, ops.replace("{}", "OpGroupNonUniform"), _clustered if clustered else _collective)
+        return row if of_sub_group else None
     ops = ops.replace("{}", "OpGroup")
     if kind in ("add", "min", "max"):
         return Row(shape, ops, _collective)

@@ -1,7 +1,7 @@
-"""Finds the images, samplers, events, pipes and queues that old IR spells as plain pointers.
+"""Images, samplers, events, pipes and queues as values: their types in old IR, and choices between them.
 
-LLVM's upgrade of typed pointers drops the pointee that told them apart. Kernel metadata and mangled names still say
-what they are; `retyping` carries that to every other value.
+Old IR spells them as pointers, and LLVM's upgrade drops the pointee that told them apart. Kernel metadata and mangled
+names still say what they are; `retyping` carries that to every other value.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from ..ir.types import Type
 from ..ir.values import Function, Instruction, Module, Value
 from .call import Builtin
 from .demangle import demangle
-from .handle_types import BY_LETTER, handle_declared
+from .handle_types import BY_LETTER, SAMPLER, handle_declared
 
 
 def recover_handles(module: Module, builtins: dict[Function | None, Builtin]) -> None:
@@ -71,6 +71,18 @@ def branch_on_handles(function: Function) -> None:
     """OpSelect cannot choose between handles, but OpPhi can."""
     if any(select.type.kind == "handle" for select in instructions_of(function, "select")):
         rewrite(function, {"select": _branch})
+    if "OpConstantSampler" in function.ops:
+        for phi in instructions_of(function, "phi"):
+            if phi.type is SAMPLER:
+                _copy_incoming(function, phi)
+
+
+def _copy_incoming(function: Function, phi: Instruction) -> None:
+    """Drivers make a constant sampler by a call at the place of its use, and crash if that is a phi."""
+    for index, block in enumerate(phi.blocks):
+        copy = phi.operands[index] = Instruction("OpCopyObject", SAMPLER, [phi.operands[index]])
+        block.instructions.insert(-1, copy)
+        function.note(copy)
 
 
 def _branch(builder: Builder, select: Instruction) -> Value | None:

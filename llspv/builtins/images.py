@@ -8,13 +8,17 @@ from ..ir.builder import Builder
 from ..ir.constants import Literal, constant, i32
 from ..ir.types import F32, I32, VOID, Type, lanes, vector
 from ..ir.values import Instruction, Value
-from .call import Call, Row
+from .call import Call, Row, possible_bits
 from .handle_types import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED, SAMPLER, sampled_image
 
 # Image operands.
 _LOD: Final = 2
 _GRAD: Final = 4
 _SAMPLE: Final = 0x40
+
+# Normalised coordinates (1), the addressing mode (0xE) and linear filtering (0x20). Repeating needs the first.
+_SAMPLER_BITS: Final = 0x2F
+_EVERY_SAMPLER: Final = [linear | mode for linear in (0, 0x20) for mode in (0, 1, 2, 3, 4, 5, 7, 9)]
 
 _AXES: Final = {"get_image_width": 0, "get_image_height": 1, "get_image_depth": 2, "get_image_array_size": -1}
 # OpenCL C's constants are SPIR-V's enumerants, counted from CLK_R and CLK_SNORM_INT8.
@@ -27,7 +31,13 @@ def literal_sampler(builder: Builder, bits: int) -> Value:
 
 
 def _translate_sampler(call: Call) -> Value:
-    return literal_sampler(call.builder, call.constant(0, "value"))
+    builder, bits = call.builder, call.operands[0]
+    first, *others = possible_bits(bits) or _EVERY_SAMPLER
+    sampler = literal_sampler(builder, first)
+    for other in others:
+        matches = builder.compare("eq", builder.and_(bits, _SAMPLER_BITS), other & _SAMPLER_BITS)
+        sampler = builder.select(matches, literal_sampler(builder, other), sampler)
+    return sampler
 
 
 def _access(call: Call, op: str, type: Type, *operands: Value) -> Value:
