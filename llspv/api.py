@@ -20,6 +20,7 @@ __all__ = [
     "OptionError",
     "Result",
     "TranslationError",
+    "shut_down",
     "translate",
     "translate_file",
     "translate_many",
@@ -105,6 +106,11 @@ def warm_up() -> None:
         done: ret void }"""
     for environment in ("opencl", "vulkan1.3"):
         translate(kernel, target_env=environment)
+
+
+def shut_down() -> None:
+    """End LLVM's process now, rather than at exit. A later call starts another."""
+    _shared.close()
 
 
 def _outcomes(inputs: Iterator[tuple[str, bytes]], options: Options, mode: bytes) -> Iterator[Result | Exception]:
