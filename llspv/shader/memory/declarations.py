@@ -8,6 +8,7 @@ from ...ir.types import (
     FUNCTION,
     I8,
     I16,
+    I32,
     LOCAL,
     PRIVATE,
     PUSH_CONSTANT,
@@ -59,11 +60,10 @@ class Declarations:
         if object.written and not (self.resources.allows(I8) and self.resources.allows(I16)):
             storage.scope = DEVICE_SCOPE
         by_size: dict[int, list[Type]] = {}
-        for unit in [*object.atomics, *[unit for unit, _ in natural_units(self.layout, object)]]:
+        plain = [unit if self.resources.allows(unit) else I32 for unit, _ in natural_units(self.layout, object)]
+        for unit in [*object.atomics, *plain, *([I32] if object.copy_granule else [])]:
             by_size.setdefault(self.layout.store_size(unit), []).append(unit)
         storage.units = {size: preferred(units) for size, units in by_size.items()}
-        if object.copy_granule and WORD in storage.units and storage.units[WORD].is_float:
-            del storage.units[WORD]
         storage.smallest_unit = min([self.layout.size(units[0]) for units in by_size.values()], default=WORD)
         self.places[object] = (storage, 0)
 
@@ -71,7 +71,7 @@ class Declarations:
         """With a `spec_id`, the host gives the number of elements. Gives their size."""
         unit = single_unit(self.layout, object)
         content = array(unit, 1, spec_id=spec_id) if spec_id >= 0 else array_of(self.layout, unit, object.size)
-        storage = self._array(object, self.module.add_variable(Variable(pointer(LOCAL, content), name, content)), unit)
+        storage = self._array(object, self.resources.add(Variable(pointer(LOCAL, content), name, content)), unit)
         if 8 * narrowest_store(self.layout, object) < unit.bits:
             storage.scope = WORKGROUP_SCOPE
         return self.layout.size(unit)
@@ -126,7 +126,7 @@ class Declarations:
         variable = Variable(pointer(PRIVATE, content), name, content)
         if data is not None:
             variable.initializer = constant_from(self.layout, content, data.ljust(self.layout.size(content), b"\0"))
-        self._array(object, self.module.add_variable(variable), unit)
+        self._array(object, self.resources.add(variable), unit)
 
     def finish(self) -> None:
         for storage in self._buffers:

@@ -156,5 +156,5 @@ class Indexer:
 def low_word(b: Builder, value: Value, signed: bool = True) -> Value:
     """An integer of any width as 32 bits."""
     if value.type is I64 and isinstance(value, Instruction) and value.op in ("zext", "sext"):
-        return b.resize(value.operands[0], I32, value.op == "sext")
+        return b.resize(resolve(value.operands[0]), I32, value.op == "sext")
     return b.resize(value, I32, signed)

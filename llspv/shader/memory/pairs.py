@@ -10,7 +10,7 @@ from ...ir.builder import Builder, Rule, helper_function, rewrite
 from ...ir.cfg import instructions_of
 from ...ir.constants import Scalar, constant, i32, known_bits
 from ...ir.types import BOOL, F32, F64, I32, I64, struct
-from ...ir.values import Argument, Block, Function, Instruction, Value
+from ...ir.values import Argument, Block, Function, Instruction, Value, resolve
 from ...legalize import limbs, wide_integers
 from ...legalize.cleanup import remove_dead_code
 from .ranges import small_values
@@ -339,5 +339,6 @@ def split_function(function: Function, wide: list[Instruction]) -> None:
     rewrite(function, rules)
     for phi in instructions_of(function, "phi"):
         if phi.numbers:
-            phi.operands, phi.numbers = [_pair(each).words[phi.numbers[0]] for each in phi.operands], ()
+            phi.operands = [resolve(_pair(each).words[phi.numbers[0]]) for each in phi.operands]
+            phi.numbers = ()
     remove_dead_code(function)

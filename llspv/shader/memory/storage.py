@@ -104,8 +104,13 @@ class Resources:
         if found is None:
             found = self._variables[key] = Variable(key[0], name, content)
             found.decorations = decorations
-            self.module.add_variable(found)
+            self.add(found)
         return found
+
+    def add(self, variable: Variable) -> Variable:
+        """Its name is only for debugging, so it may be empty or another's."""
+        self.module.variables[f"llspv.memory.{len(self.module.variables)}"] = variable
+        return variable
 
     def allows(self, unit: Type) -> bool:
         """Whether a storage buffer may have elements of that type."""
@@ -136,7 +141,7 @@ class BufferStorage(Storage):
         layout = self.resources.module.layout
         unit = natural_unit(layout, type, alignment)
         if unit.bits < 32 and (self.words_only or not self.resources.allows(unit)):
-            unit = I32
+            return I32
         shared = self.units.setdefault(layout.store_size(unit), unit)
         return shared if shared.is_vector == unit.is_vector else unit
 

@@ -218,6 +218,8 @@ class PointerValues:
                 if tag is not None:
                     tag.operands.append(incoming.tag)
                 block.instructions.append(terminator)
+        if self._phis:
+            b.function.apply_replacements()
 
     def _from_number(self, b: Builder, cast: Instruction) -> None:
         if not is_opaque(cast.type):
