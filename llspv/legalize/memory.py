@@ -65,16 +65,19 @@ def repeat_byte(b: Builder, byte: Value, unit: Type) -> Value:
     return b.mul(b.resize(byte, unit), ((1 << unit.bits) - 1) // 0xFF)
 
 
-def known_alignment(length: Value, limit: int) -> int:
-    """The greatest power of two up to `limit` that is sure to divide `length`."""
-    while isinstance(length, Instruction) and length.op in ("zext", "sext"):
-        length = length.operands[0]
+def known_alignment(length: Value, limit: int, depth: int = 4) -> int:
+    """A power of two up to `limit` that is sure to divide `length`, as far as `depth` instructions back show."""
     known = known_bits(length)
-    if isinstance(length, Instruction) and length.op in ("mul", "and", "shl"):
-        known = known_bits(length.operands[1])
-        if known is not None and length.op == "shl":
-            known = 1 << min(known, limit)
-    return 1 if known is None else alignment_at(limit, known)
+    if known is not None:
+        return alignment_at(limit, known)
+    if not isinstance(length, Instruction) or depth == 0:
+        return 1
+    if length.op == "shl":
+        return min(limit, 1 << min(known_bits(length.operands[1]) or 0, limit))
+    if length.op not in ("mul", "and", "add", "sub", "or", "zext", "sext", "trunc"):
+        return 1
+    factors = [known_alignment(operand, limit, depth - 1) for operand in length.operands]
+    return max(factors) if length.op in ("mul", "and") else min(factors)
 
 
 def _flags(instruction: Instruction) -> int:

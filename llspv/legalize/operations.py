@@ -11,7 +11,7 @@ from ..ir.values import Function, Instruction, Value
 from ..target import Target
 from . import booleans
 
-# An aggregate with more members than this is chosen by a branch.
+# An aggregate that nests, or has more members than this, is chosen by a branch.
 _SELECT_LIMIT: Final = 8
 
 
@@ -22,7 +22,7 @@ def _select(b: Builder, instruction: Instruction) -> Value | None:
     if type.kind not in ("array", "struct"):
         instruction.operands[0] = b.splat(condition, type)
         return None
-    if type.count > _SELECT_LIMIT:
+    if type.count > _SELECT_LIMIT or any(type.member(at).kind in ("array", "struct") for at in range(type.count)):
         return b.choose(condition, lambda: x, lambda: y)
     return b.construct(type, [b.select(condition, p, q) for p, q in zip(b.split(x), b.split(y), strict=True)])
 

@@ -125,7 +125,8 @@ class Splitter:
                 self._split_function(function)
 
     def _split_function(self, function: Function) -> None:
-        function.result = self.packed_type(function.result)
+        if self.is_illegal(function.result):
+            function.result, function.result_attributes = self.packed_type(function.result), frozenset()
         old_arguments = function.arguments
         function.arguments = [self._packed_argument(argument) for argument in old_arguments]
         if not function.blocks:

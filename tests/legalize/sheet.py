@@ -9,6 +9,7 @@ import re
 import numpy as np
 
 ITEMS = 64
+CHECKS_PER_KERNEL = 24
 FLOATS = {"half": np.float16, "float": np.float32, "double": np.float64}
 HEADER = 'target triple = "spir64"\ndeclare spir_func i64 @_Z13get_global_idj(i32)\n'
 
@@ -122,8 +123,13 @@ class Sheet:
         return "\n".join([*lines, "ret void", "}"])
 
     def verify(self, device, **options):
-        with np.errstate(all="ignore"):
-            failures = self._failures(device, options)
+        """A few checks a kernel: the time that drivers take to compile one grows faster than its size."""
+        failures = {}
+        for start in range(0, len(self.checks), CHECKS_PER_KERNEL):
+            page = Sheet(self.preamble)
+            page.checks = self.checks[start : start + CHECKS_PER_KERNEL]
+            with np.errstate(all="ignore"):
+                failures |= page._failures(device, options)
         assert not failures, "\n".join(failures.values())
 
     def _failures(self, device, options):

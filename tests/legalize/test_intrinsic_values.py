@@ -153,7 +153,7 @@ def test_saturating_conversions_and_classes(api):
     sheet.verify(api)
 
 
-def test_constrained_operations(opencl):
+def test_constrained_operations(api):
     sheet, name, strict = Sheet(), "experimental.constrained", ', metadata !"fpexcept.strict"'
     nearest = f', metadata !"round.tonearest"{strict}'
     sheet.call("double", f"{name}.fadd", ["double", "double"], operator.add, nearest)
@@ -167,7 +167,7 @@ def test_constrained_operations(opencl):
 
     sheet.call("float", f"{name}.uitofp", ["i32"], downward, f', metadata !"round.downward"{strict}')
     sheet.call("float", "fptrunc.round", ["double"], downward, ', metadata !"round.downward"')
-    sheet.verify(opencl)
+    sheet.verify(api)
 
 
 def test_vector_intrinsics(api):

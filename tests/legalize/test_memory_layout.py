@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from sheet import HEADER, Sheet
 
+import llspv
+
 GLOBAL = "ptr addrspace(1)"
 BYTES = "<48 x i8>"
 
@@ -60,6 +62,13 @@ def test_copies_and_fills(device):
         body = "%n = zext i5 %c to i64\n"
         body += f"call void @llvm.{name}({GLOBAL} align {align} %at0, i8 %b, i64 {length}, i1 false)"
         in_place(sheet, ["i8", "i5"], body, fill)
+
+    def fill_words(data, byte, count):
+        data[: 8 * count + 2] = [byte] * (8 * count + 2)
+
+    body = "%n = zext i2 %c to i64\n%words = shl i64 %n, 3\n%bytes = add i64 %words, 2\n"
+    body += f"call void @llvm.memset({GLOBAL} align 8 %at0, i8 %b, i64 %bytes, i1 false)"
+    in_place(sheet, ["i8", "i2"], body, fill_words)
 
     def pattern(data, value, count):
         data[: 2 * count] = [value & 0xFF, value >> 8] * count
@@ -163,6 +172,17 @@ def test_stand_ins_keep_every_offset(device):
         )
         sheet.add(type, ["i1"], f"{whole}{copy}\n%r = load {type}, ptr %p", reference)
     sheet.verify(device)
+
+
+def test_a_short_type_cannot_ask_for_endless_code(opencl):
+    def copy(type):
+        body = f"%x = load {type}, {GLOBAL} %p\n%y = select i1 %c, {type} %x, {type} zeroinitializer"
+        return f"{HEADER}define void @f({GLOBAL} %p, i1 %c) {{\n{body}\nstore {type} %y, {GLOBAL} %p\nret void\n}}"
+
+    with pytest.raises(llspv.TranslationError, match="3600000000 bytes is over the limit"):
+        llspv.translate(copy("[60000 x [60000 x i1]]"))
+    for type in ("[60000 x [60000 x [0 x i8]]]", "[8 x " * 9 + "i8" + "]" * 9):
+        assert len(opencl.translate(copy(type)).binary) < 2000
 
 
 ARGUMENTS = "i1 %flag, i24 %short, i128 %long, <8 x float> %eight, <5 x i16> %five"
