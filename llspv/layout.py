@@ -87,6 +87,8 @@ class Resource(TypedDict):
     binding: NotRequired[int]
     count: NotRequired[int]
     size: NotRequired[int]
+    # Of a cbuffer: the offset of each member.
+    members: NotRequired[dict[str, int]]
 
 
 class ShaderLayout(TypedDict):
