@@ -84,10 +84,11 @@ def erfc_fit(width):
     centre, end = ERFC_RANGE[width]
 
     def function(t):
-        x = centre * t / (1 - t)
+        x = centre * (1 + t) / (1 - t)
         return mp.erfc(x) * mp.exp(x * x) * (x + centre)
 
-    return relative("erfc(x) * exp(x**2) * (x + c), in x / (x + c)", function, 0, end / (end + centre), 3)
+    meaning = "erfc(x) * exp(x**2) * (x + c), in (x - c) / (x + c)"
+    return relative(meaning, function, -1, (end - centre) / (end + centre), 3)
 
 
 def fits(width):
@@ -196,12 +197,15 @@ def table(name, rows):
     return f"# {rows[32][0]}\n{name}: Final[dict[int, tuple[float, ...]]] = {{{body}}}\n"
 
 
-def two_over_pi_words(count=44):
-    with mp.workprec(32 * count):
-        bits = int(mp.ldexp(2 / mp.pi, 32 * (count - 2)))
+def two_over_pi_words(width):
+    """From the bit whose product with the last bit of an angle at PIECES_LIMIT is 2, as far as any angle needs."""
+    count = {32: 3 + 4, 64: 6 + 32}[width]
+    last_bit = PIECES_LIMIT[width].bit_length() - PRECISION[width]
+    with mp.workprec(32 * count + 64):
+        bits = int(mp.ldexp(2 / mp.pi, 32 * count - 2 + last_bit))
     words = [f"0x{bits >> 32 * place & 0xFFFFFFFF:08X}," for place in reversed(range(count))]
-    lines = "".join(f"    {' '.join(words[start : start + 8])}\n" for start in range(0, count, 8))
-    return f"# 64 zeros, then the fraction bits of 2/pi\nTWO_OVER_PI_WORDS: Final = (\n{lines})  # fmt: skip\n"
+    lines = "".join(f"        {' '.join(words[start : start + 8])}\n" for start in range(0, count, 8))
+    return f"    {width}: (\n{lines}    ),\n"
 
 
 def main():
@@ -214,7 +218,9 @@ def main():
         f"LOG2_E_LESS_ONE: Final = {float(1 / mp.ln(2) - 1)}",
         f"LOG10_E_LESS_HALF: Final = {float(1 / mp.ln(10) - 0.5)}\n",
         f"# HALF_PI_PIECES serves for angles below this\nPIECES_LIMIT: Final = {PIECES_LIMIT}\n",
-        two_over_pi_words(),
+        "# The bits of 2/pi that matter for angles from PIECES_LIMIT up",
+        "TWO_OVER_PI_WORDS: Final[dict[int, tuple[int, ...]]] = {",
+        "".join(map(two_over_pi_words, PRECISION)) + "}  # fmt: skip\n",
         *(table(name, {width: found[width][name] for width in PRECISION}) for name in found[32]),
     ]
     OUTPUT.write_text("\n".join(parts))

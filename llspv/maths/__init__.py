@@ -9,6 +9,7 @@ from ..ir.builder import Rule, rewrite_module
 from ..ir.values import Module
 from ..target import Target
 from . import common, conversions, geometric, hardware, integers, relational, vectors
+from .controls import set_float_controls
 from .routine import renamed
 
 # Each has `RULES`. They are imported in this order, only until every operation in the module has its rule.
@@ -22,7 +23,7 @@ _RULES: Final = (
 
 def expand_maths(module: Module, target: Target) -> None:
     used = {op for function in module.functions.values() for op in function.ops}
-    missing = {op for op in used if op.startswith("ocl.") or op == "frem"}.difference(_RULES, ["ocl.printf"])
+    missing = {op for op in used if op.startswith("ocl.")}.difference(_RULES, ["ocl.printf"])
     rules: dict[str, Rule] = _RULES.copy()
     for family in _FAMILIES:
         if not missing:
@@ -34,3 +35,5 @@ def expand_maths(module: Module, target: Target) -> None:
     for op in used.intersection(hardware.APPROXIMATIONS):
         rules[op] = hardware.unless_approximate(rules[op])
     rewrite_module(module, rules)
+    if target.allows("SPV_KHR_float_controls"):
+        set_float_controls(module)

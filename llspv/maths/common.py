@@ -8,10 +8,9 @@ from typing import Final
 from ..ir.builder import Builder, Rule
 from ..ir.constants import constant
 from ..ir.expr import Expr, select
-from ..ir.types import F16, F32
 from ..ir.values import Instruction, Value
-from .floats import FORMATS, NAN, copysign, fabs, format_of, is_inf, is_nan, mad, sqrt, times_sign, trunc
-from .routine import in_float, inline, operands_of, renamed, with_pointer
+from .floats import FORMATS, NAN, copysign, fabs, format_of, is_inf, is_nan, mad, times_sign, trunc
+from .routine import in_float, inline, renamed, with_pointer
 
 _SAME_IN_GLSL: Final = {
     "ceil": "Ceil",
@@ -60,16 +59,7 @@ def _fract(builder: Builder, instruction: Instruction) -> Value | None:
     return with_pointer(fract)(builder, instruction)
 
 
-def _divide(builder: Builder, instruction: Instruction) -> Value | None:
-    """OpenCL rounds a quotient of halves correctly, where Vulkan allows 2.5 ulp."""
-    if instruction.type.scalar is not F16:
-        return None
-    x, y = operands_of(builder, instruction)
-    return (x.resize(F32) / y.resize(F32)).resize(F16).value
-
-
 RULES: Final[dict[str, Rule]] = {f"ocl.{name}": renamed(f"glsl.{glsl}") for name, glsl in _SAME_IN_GLSL.items()} | {
-    "fdiv": _divide,
     "ocl.copysign": in_float(copysign),
     "ocl.degrees": in_float(lambda x: x * (180 / math.pi)),
     "ocl.fdim": inline(lambda x, y: select(x <= y, 0, x - y)),
@@ -81,8 +71,6 @@ RULES: Final[dict[str, Rule]] = {f"ocl.{name}": renamed(f"glsl.{glsl}") for name
     "ocl.nan": lambda builder, instruction: constant(instruction.type, NAN),
     "ocl.radians": in_float(lambda x: x * (math.pi / 180)),
     "ocl.round": in_float(_round),
-    "ocl.rsqrt": in_float(lambda x: x.apply("glsl.InverseSqrt")),
     "ocl.sign": inline(_sign),
-    "ocl.sqrt": in_float(sqrt),
     "ocl.step": inline(lambda edge, x: select(x < edge, x.constant(0), 1)),
 }

@@ -31,7 +31,7 @@ from .floats import (
     two_sum,
     within,
     words,
-)  # fmt: skip
+)
 from .halves import to_half_bits
 from .routine import inline, lanewise, per_lane, shared, widened, with_pointer
 
@@ -43,14 +43,14 @@ def _frexp(x: Expr) -> Expr:
     return struct_of(select(ordinary, times_sign(mantissa, x), x), select(ordinary, exponent, 0))
 
 
-def _frexp_pair(x: Expr) -> tuple[Expr, Expr]:
+def frexp(x: Expr) -> tuple[Expr, Expr]:
     mantissa, exponent = _frexp(x).split()
     return mantissa, exponent
 
 
 @shared("ldexp")
 def _ldexp(x: Expr, power: Expr) -> Expr:
-    mantissa, exponent = _frexp_pair(x)
+    mantissa, exponent = frexp(x)
     return scale(mantissa, within(exponent + within(power, 1 << 16), 2 * format_of(x).bias - 6))
 
 
@@ -152,7 +152,7 @@ def _fused_terms(x: Expr, y: Expr, z: Expr) -> tuple[Expr, Expr]:
     return total, _sum_to_odd(total_lost, product_lost)
 
 
-def _scale_rounding_once(near: Expr, lost: Expr, exponent: Expr) -> Expr:
+def scale_rounding_once(near: Expr, lost: Expr, exponent: Expr) -> Expr:
     """`(near + lost) * 2**exponent`. Where `near` lies midway between two subnormals, `lost` breaks the tie."""
     form = format_of(near)
     result = _ldexp(near, exponent)
@@ -163,14 +163,14 @@ def _scale_rounding_once(near: Expr, lost: Expr, exponent: Expr) -> Expr:
 
 @shared("fma_at_any_scale")
 def _fma_at_any_scale(x: Expr, y: Expr, z: Expr) -> Expr:
-    (left, x_exponent), (right, y_exponent), (addend, z_exponent) = _frexp_pair(x), _frexp_pair(y), _frexp_pair(z)
+    (left, x_exponent), (right, y_exponent), (addend, z_exponent) = frexp(x), frexp(y), frexp(z)
     exponent = x_exponent + y_exponent
     # Further apart than this, the lesser term can only break a tie.
     reach = 2 * format_of(x).precision + 8
     distance = z_exponent - exponent
     near, lost = two_sum(*_fused_terms(left, right, addend * power_of_two(within(distance, reach), x)))
     addend_wins = ~is_finite(z) | (z.ne(0) & (distance > reach))
-    result = select(addend_wins, z, _scale_rounding_once(near, lost, exponent))
+    result = select(addend_wins, z, scale_rounding_once(near, lost, exponent))
     return select(is_ordinary(x) & is_ordinary(y), result, x * y + z)
 
 
@@ -189,10 +189,9 @@ def _fma(x: Expr, y: Expr, z: Expr) -> Expr:
 
 
 RULES: Final[dict[str, Rule]] = {
-    "frem": per_lane(_fmod),
     "ocl.fma": inline(lanewise(_fma)),
     "ocl.fmod": per_lane(_fmod),
-    "ocl.frexp": with_pointer(_frexp_pair),
+    "ocl.frexp": with_pointer(frexp),
     "ocl.ilogb": per_lane(_ilogb),
     "ocl.ldexp": per_lane(lambda x, power: _ldexp(x, power.resize(I32, True))),
     "ocl.logb": per_lane(_logb),

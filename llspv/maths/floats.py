@@ -54,7 +54,7 @@ def trunc(x: Expr) -> Expr:
 
 
 def sqrt(x: Expr) -> Expr:
-    return x.apply("glsl.Sqrt")
+    return x.apply("ocl.sqrt")
 
 
 def mad(x: Expr, y: Term, z: Term) -> Expr:
@@ -174,12 +174,13 @@ def decompose(x: Expr, least: float = 1.0) -> tuple[Expr, Expr]:
     """`m` and `e` with `x = m * 2**e` and `m` from `least` up to twice that, for a finite `x > 0`."""
     form = format_of(x)
     subnormal = x < form.least_normal
-    normal = select(subnormal, x * (1 / form.epsilon), x)
+    # A subnormal's bits become the fraction of a number above 1. A device may flush it in a multiplication.
+    normal = select(subnormal, with_top_word(x, top_word(x) | form.bias << form.top_bits) - 1, x)
     word = top_word(normal)
     least_word = int.from_bytes(struct.pack(">f" if x.type is F32 else ">d", least)[:4], "big")
     exponent = (word - least_word).ashr(form.top_bits)
     mantissa = with_top_word(normal, word - (exponent << form.top_bits))
-    return mantissa, select(subnormal, exponent - form.precision, exponent)
+    return mantissa, select(subnormal, exponent + (1 - form.bias), exponent)
 
 
 # More than one float's precision

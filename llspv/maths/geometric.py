@@ -58,7 +58,7 @@ def _hypot(x: Expr, y: Expr) -> Expr:
 
 def _fast_normalize(x: Expr) -> Expr:
     square = _dot(x, x)
-    return x * select(square.eq(0), 1, square.apply("glsl.InverseSqrt")).splat(x.type)
+    return x * select(square.eq(0), 1, square.apply("ocl.rsqrt")).splat(x.type)
 
 
 @shared("normalize")

@@ -8,13 +8,13 @@ from typing import Final
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, Rule
 from ..ir.expr import Expr, select
-from ..ir.types import F64
-from ..ir.values import APPROXIMATE, FAST, Instruction, Value
+from ..ir.types import F32, F64
+from ..ir.values import APPROXIMATE, FAST, RECIPROCAL, Instruction, Value
 from .floats import fabs, times_sign, to_float, trunc
-from .routine import in_float, inline, renamed
+from .routine import in_float, inline, per_lane, renamed
 
 
-def _divide(x: Expr, y: Expr) -> Expr:
+def divide(x: Expr, y: Expr) -> Expr:
     return x.wrap(x.builder.binary("fdiv", x.value, y.value, FAST))
 
 
@@ -29,6 +29,22 @@ def _sincos(builder: Builder, instruction: Instruction) -> Value | None:
     x = Expr(builder, instruction.operands[0])
     builder.store(x.apply("glsl.Cos").value, instruction.operands[1])
     return x.apply("glsl.Sin").value
+
+
+def _device_or_better(op: str, device: Rule) -> Rule:
+    """Division and roots. The device's will do for float; OpenCL asks more of half and double than Vulkan gives."""
+    leave = RECIPROCAL | APPROXIMATE if op == "fdiv" else APPROXIMATE
+
+    def rule(builder: Builder, instruction: Instruction) -> Value | None:
+        if instruction.type.scalar is F32 or instruction.flags & leave:
+            return device(builder, instruction)
+        if instruction.type.scalar is not F64:
+            return in_float(lambda first, *rest: first.apply(op, *rest))(builder, instruction)
+        from .doubles import FORMULAS
+
+        return per_lane(FORMULAS[op])(builder, instruction)
+
+    return rule
 
 
 def _not_double(rule: Rule) -> Rule:
@@ -65,8 +81,8 @@ _NATIVE: Final[dict[str, Rule]] = {
     "tan": renamed("glsl.Tan"),
 }
 _NATIVE_AT_ANY_WIDTH: Final[dict[str, Rule]] = {
-    "divide": inline(_divide),
-    "recip": inline(lambda x: _divide(x.constant(1), x)),
+    "divide": inline(divide),
+    "recip": inline(lambda x: divide(x.constant(1), x)),
     "rsqrt": renamed("glsl.InverseSqrt"),
     "sqrt": renamed("glsl.Sqrt"),
 }
@@ -89,4 +105,8 @@ RULES: Final[dict[str, Rule]] = {
     f"ocl.{prefix}_{name}": rule
     for name, rule in ({name: _not_double(rule) for name, rule in _NATIVE.items()} | _NATIVE_AT_ANY_WIDTH).items()
     for prefix in ("native", "half")
+} | {
+    "fdiv": _device_or_better("fdiv", lambda builder, instruction: None),
+    "ocl.rsqrt": _device_or_better("ocl.rsqrt", _NATIVE_AT_ANY_WIDTH["rsqrt"]),
+    "ocl.sqrt": _device_or_better("ocl.sqrt", _NATIVE_AT_ANY_WIDTH["sqrt"]),
 }

@@ -32,7 +32,7 @@ from .floats import (
     to_int,
     trunc,
     within,
-)  # fmt: skip
+)
 from .integers import absolute
 from .routine import Formula, in_float, per_lane, shared
 
@@ -74,10 +74,14 @@ def times_wide(y_head: Expr, y_rest: Expr, high: Expr, low: Expr) -> tuple[Expr,
     return y_head * high, mad(y_rest, high, (y_head + y_rest) * low)
 
 
+def _is_extreme(size: Expr) -> Expr:
+    return size.eq(0) | is_inf(size)
+
+
 def _finish(size: Expr, negative_power: Expr, high: Expr, low: Expr) -> Expr:
     """`2**(high + low)`, or where `size` is zero or infinite the limit of its power."""
     limit = select(size.eq(0) ^ negative_power, size.constant(0), INF)
-    return select(size.eq(0) | is_inf(size), limit, scale(*exp2_parts(high, low)))
+    return select(_is_extreme(size), limit, scale(*exp2_parts(high, low)))
 
 
 @shared("power")
@@ -100,8 +104,9 @@ def _pow(x: Expr, y: Expr) -> Expr:
 
 @shared("powr")
 def _powr(x: Expr, y: Expr) -> Expr:
-    invalid = x.compare("ult", 0) | is_nan(y) | (x.eq(1) & is_inf(y)) | (y.eq(0) & ~is_ordinary(x))
-    return select(invalid, NAN, _power(fabs(x), y))
+    size = fabs(x)
+    invalid = x.compare("ult", 0) | is_nan(y) | (x.eq(1) & is_inf(y))
+    return select(invalid, NAN, select(y.eq(0), select(_is_extreme(size), x.constant(NAN), 1), _power(size, y)))
 
 
 def _signed_if_odd(magnitude: Expr, x: Expr, n: Expr) -> Expr:

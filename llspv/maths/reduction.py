@@ -21,11 +21,10 @@ def _by_pieces(size: Expr) -> Expr:
     return struct_of(rest, to_int(whole))
 
 
-def _window(start: Expr, count: int, skipped: int, last_start: int) -> list[Expr]:
-    """`count` words of the bits of 2/pi, from bit `start` after the `skipped` words. Selects stand in for an array."""
-    stages = (last_start // 32).bit_length()
-    row = [start.constant(word) for word in TWO_OVER_PI_WORDS[skipped : skipped + count + (1 << stages)]]
-    for stage in reversed(range(stages)):
+def _window(table: tuple[int, ...], start: Expr, count: int) -> list[Expr]:
+    """`count` words from bit `start` of a table that is longer by a power of two. Selects stand in for an array."""
+    row = [start.constant(word) for word in table]
+    for stage in reversed(range((len(table) - count).bit_length() - 1)):
         step = 1 << stage
         stays = (start & 32 * step).eq(0)
         row = [select(stays, row[index], row[index + step]) for index in range(len(row) - step)]
@@ -69,11 +68,9 @@ def _by_integers(size: Expr) -> Expr:
     form = format_of(size)
     *lower, top = words(size)
     significand = [*lower, top & ((1 << form.top_bits) - 1) | 1 << form.top_bits]
-    # The table starts with 64 zeros. The window starts at the bit whose product with the significand's last is 2.
-    first = form.bias + form.precision + 1 - 64
-    skipped = (form.bias + PIECES_LIMIT[size.type.bits].bit_length() - 1 - first) // 32
-    start = (top >> form.top_bits) - (first + 32 * skipped)
-    window = _window(start, 3 * len(significand), skipped, 2 * form.bias - first - 32 * skipped)
+    # Each doubling of the angle moves the window on by a bit.
+    start = (top >> form.top_bits) - (form.bias + PIECES_LIMIT[size.type.bits].bit_length() - 1)
+    window = _window(TWO_OVER_PI_WORDS[size.type.bits], start, 3 * len(significand))
     turns = _product(significand, window[::-1])[::-1]
     quadrant = (turns[0] + (1 << 29)) >> 30
     large, middle, small = _fraction_pieces([turns[0] - (quadrant << 30), *turns[1:]], size)

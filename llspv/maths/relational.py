@@ -9,7 +9,7 @@ from ..ir.builder import Builder, Rule
 from ..ir.expr import Expr, map_lanes, select
 from ..ir.types import F32, I32
 from ..ir.values import Instruction, Value
-from .floats import INF, fabs, format_of, from_words, is_finite, is_nan, sign_bit, words
+from .floats import INF, fabs, format_of, from_words, is_finite, sign_bit, words
 from .routine import inline
 
 
@@ -53,10 +53,7 @@ RULES: Final[dict[str, Rule]] = {
     "OpAny": _across_lanes("or"),
     "OpIsFinite": inline(is_finite),
     "OpIsNormal": inline(_is_normal),
-    "OpLessOrGreater": inline(lambda x, y: x.compare("one", y)),
-    "OpOrdered": inline(lambda x, y: ~(is_nan(x) | is_nan(y))),
     "OpSignBitSet": inline(_sign_bit),
-    "OpUnordered": inline(lambda x, y: is_nan(x) | is_nan(y)),
     "ocl.bitselect": inline(_bitselect),
     "ocl.select": inline(_select),
 }

@@ -10,20 +10,7 @@ from ..ir.constants import i32
 from ..ir.expr import Expr, choose, loop, select, struct_of
 from .coefficients import ERF, ERFC, ERFC_RANGE, LOG2_E, RECIPROCAL_GAMMA, STIRLING
 from .exponential import exp_parts
-from .floats import (
-    INF,
-    NAN,
-    at_most,
-    fabs,
-    head,
-    is_inf,
-    is_nan,
-    polynomial,
-    rint,
-    scale,
-    times_sign,
-    trunc,
-)  # fmt: skip
+from .floats import INF, NAN, at_most, fabs, head, is_inf, is_nan, polynomial, rint, scale, times_sign, trunc
 from .logarithm import log, log1p
 from .power import exp2_parts, log2_wide, times_wide
 from .routine import per_lane, shared, with_pointer
@@ -36,14 +23,14 @@ _GAMMA_END: Final = 200
 
 @shared("erfc")
 def _erfc(x: Expr) -> Expr:
-    """`exp(-x*x) * P(x / (x + c)) / (x + c)`, with the square split so that its large part is exact."""
+    """`exp(-x*x) * P((x - c) / (x + c)) / (x + c)`, with the square split so that its large part is exact."""
     centre, end = ERFC_RANGE[x.type.bits]
     size = at_most(fabs(x), end)
     reciprocal = 1 / (size + centre)
     leading = head(size)
     mantissa, exponent = exp_parts(leading * -leading, (leading - size) * (leading + size))
-    tail = scale(mantissa * (polynomial(size * reciprocal, ERFC) * reciprocal), exponent)
-    return select(x >= 0, tail, select(is_nan(x), x, 2 - tail))
+    tail = scale(mantissa * (polynomial((size - centre) * reciprocal, ERFC) * reciprocal), exponent)
+    return select(x > 0, tail, select(x < 0, 2 - tail, x + 1))
 
 
 @shared("erf")
