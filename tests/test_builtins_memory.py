@@ -77,10 +77,10 @@ def test_c11_atomics(device):
 
 
 def ordering_operands(statement, **options):
-    """The scopes and semantics of the one barrier or atomic instruction that `statement` becomes."""
+    """The scopes and semantics of the one barrier, atomic or group instruction that `statement` becomes."""
     ir = compile_cl(f"kernel void test(global atomic_int *p) {{ {statement}; }}", std="CL2.0")
     assembly = disassemble(llspv.translate(ir, **options).binary)
-    (line,) = re.findall(r"Op(?:\w+Barrier|Atomic\w+) .*", assembly)
+    (line,) = re.findall(r"Op(?:\w+Barrier|Atomic\w+|Group\w+) .*", assembly)
     return [int(number) for number in re.findall(r"%uint_(\d+)", line)]
 
 
@@ -91,6 +91,7 @@ def ordering_operands(statement, **options):
         ("read_mem_fence(CLK_GLOBAL_MEM_FENCE)", [2, 0x202], [2, 0x210]),
         ("atomic_add((global int *)p, 9)", [1, 0, 9], [1, 0, 9]),
         ("work_group_barrier(CLK_GLOBAL_MEM_FENCE | CLK_IMAGE_MEM_FENCE, memory_scope_device)", [2, 1, 0xA10], None),
+        ("*(global int *)p = work_group_broadcast(9, 7)", [2, 9], None),
         ("atomic_work_item_fence(3, memory_order_release, memory_scope_all_svm_devices)", [0, 0x304], None),
     ],
 )

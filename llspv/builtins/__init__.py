@@ -10,7 +10,7 @@ from ..ir.values import Function, Instruction, Module, Value
 from ..target import Target
 from .call import TERMINATORS, Builtin, Call
 from .catalog import find_builtin
-from .handles import branch_on_handles, recover_handles
+from .handles import copy_merged_samplers, recover_handles, select_handle
 
 
 class _Calls:
@@ -38,10 +38,21 @@ class _Calls:
                 raise self.refusals[instruction.callee]
             return None
         expand = builtin.row.expand
-        if expand is not None:
-            return expand(Call(builtin, builder, instruction, self.target))
-        instruction.op, instruction.callee = builtin.op, None
+        if expand is None:
+            instruction.op, instruction.callee = builtin.op, None
+            return None
+        emitted, count = builder.block.instructions, len(builder.block.instructions)
+        result = expand(Call(builtin, builder, instruction, self.target))
+        if len(emitted) == count or result is not emitted[-1]:
+            return result
+        _take_over(instruction, emitted.pop())
         return None
+
+
+def _take_over(call: Instruction, last: Instruction) -> None:
+    """The call becomes the last instruction of its expansion, which spares a walk to update its uses."""
+    call.op, call.operands, call.callee, call.source = last.op, last.operands, last.callee, last.source
+    call.detail, call.numbers, call.flags, call.align = last.detail, last.numbers, last.flags, last.align
 
 
 def resolve_builtins(module: Module, target: Target) -> None:
@@ -49,12 +60,12 @@ def resolve_builtins(module: Module, target: Target) -> None:
     recover_handles(module, calls.builtins)
     ends_blocks = any(builtin.op in TERMINATORS for builtin in calls.builtins.values())
     for function in module.definitions():
-        if calls.builtins or calls.refusals:
-            rewrite(function, {"call": calls.resolve})
+        branches = function.traits & HAS_HANDLE and not target.shader
+        rewrite(function, {"call": calls.resolve, "select": select_handle} if branches else {"call": calls.resolve})
         if ends_blocks:
             order_blocks(function)
-        if function.traits & HAS_HANDLE and not target.shader:
-            branch_on_handles(function)
+        if "OpConstantSampler" in function.ops and not target.shader:
+            copy_merged_samplers(function)
     module.functions = {name: function for name, function in module.functions.items() if function not in calls.builtins}
     if any("_block_invoke" in name for name in module.functions):
         from .enqueue import erase_block_addresses

@@ -45,6 +45,7 @@ _CLOCKS: Final = {"device": DEVICE, "work_group": WORKGROUP, "sub_group": SUBGRO
 
 
 def _emit(call: Call, op: str, type: Type, *operands: Value) -> Value:
+    call.require_opencl_2("group instructions")
     return call.builder.emit(op, type, i32(WORKGROUP if call.name.startswith("work_") else SUBGROUP), *operands)
 
 

@@ -6,8 +6,7 @@ names still say what they are; `retyping` carries that to every other value.
 
 from __future__ import annotations
 
-from ..ir.builder import Builder, rewrite
-from ..ir.cfg import instructions_of
+from ..ir.builder import Builder
 from ..ir.types import Type
 from ..ir.values import Function, Instruction, Module, Value
 from .call import Builtin
@@ -33,6 +32,8 @@ def recover_handles(module: Module, builtins: dict[Function | None, Builtin]) ->
 
 
 def _seed_from_metadata(kernel: Function, seeds: dict[Value, Type]) -> None:
+    if any(argument.type.kind == "handle" for argument in kernel.arguments):
+        return
     for index, argument in enumerate(kernel.arguments):
         base_type = _entry(kernel, "kernel_arg_base_type", index)
         is_opaque = argument.type.is_pointer and "byval" not in argument.attributes and not base_type.endswith("*")
@@ -67,24 +68,16 @@ def _seed_from_row(function: Function, builtin: Builtin, seeds: dict[Value, Type
                 seeds[argument] = BY_LETTER[letter]
 
 
-def branch_on_handles(function: Function) -> None:
+def select_handle(builder: Builder, select: Instruction) -> Value | None:
     """OpSelect cannot choose between handles, but OpPhi can."""
-    if any(select.type.kind == "handle" for select in instructions_of(function, "select")):
-        rewrite(function, {"select": _branch})
-    if "OpConstantSampler" in function.ops:
-        for phi in instructions_of(function, "phi"):
-            if phi.type is SAMPLER:
-                _copy_incoming(function, phi)
-
-
-def _copy_incoming(function: Function, phi: Instruction) -> None:
-    """Drivers make a constant sampler by a call at the place of its use, and crash if that is a phi."""
-    for index, block in enumerate(phi.blocks):
-        copy = phi.operands[index] = Instruction("OpCopyObject", SAMPLER, [phi.operands[index]])
-        block.instructions.insert(-1, copy)
-        function.note(copy)
-
-
-def _branch(builder: Builder, select: Instruction) -> Value | None:
     condition, if_true, if_false = select.operands
     return builder.choose(condition, lambda: if_true, lambda: if_false) if select.type.kind == "handle" else None
+
+
+def copy_merged_samplers(function: Function) -> None:
+    """Drivers make a constant sampler by a call at the place of its use, and crash if that is a phi."""
+    for phi in [phi for block in function.blocks for phi in block.phis() if phi.type is SAMPLER]:
+        for index, source in enumerate(phi.blocks):
+            copy = phi.operands[index] = Instruction("OpCopyObject", SAMPLER, [phi.operands[index]])
+            source.instructions.insert(-1, copy)
+            function.note(copy)

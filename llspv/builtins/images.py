@@ -7,7 +7,7 @@ from typing import Final
 from ..ir.builder import Builder
 from ..ir.constants import Literal, constant, i32
 from ..ir.types import F32, I32, VOID, Type, lanes, vector
-from ..ir.values import Instruction, Value
+from ..ir.values import Value
 from .call import Call, Row, possible_bits
 from .handle_types import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED, SAMPLER, sampled_image
 
@@ -41,9 +41,7 @@ def _translate_sampler(call: Call) -> Value:
 
 
 def _access(call: Call, op: str, type: Type, *operands: Value) -> Value:
-    instruction = Instruction(op, type, list(operands))
-    instruction.detail, instruction.name = call.op, call.instruction.name
-    return call.builder.insert(instruction)
+    return call.builder.emit(op, type, *operands, detail=call.op)
 
 
 def _read(call: Call) -> Value:

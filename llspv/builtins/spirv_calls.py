@@ -176,7 +176,7 @@ def _instruction(call: Call) -> Value:
         operands = [_as_boolean(call, operand) for operand in operands]
     is_test = call.op.startswith(_BOOLEAN_RESULTS)
     instruction = call.instruction.like(type.with_scalar(BOOL) if is_test else type, operands)
-    instruction.op, instruction.callee, instruction.name = call.op, None, call.instruction.name
+    instruction.op, instruction.callee = call.op, None
     instruction.source, instruction.detail = _pointee(call, operands), _texel_signedness(call)
     if call.op.startswith("OpAtomic"):
         _declare_atomic_width(call, instruction.source)
