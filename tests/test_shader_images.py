@@ -1,6 +1,7 @@
 """Images and samplers, against OpenCL's own formulas. The OpenCL device runs the same tests, which checks those."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -217,6 +218,22 @@ def test_an_image_read_as_two_types_is_bound_twice():
         "image": (1, "sampled_image"),
     }
     assert disassemble(result.binary).count("OpTypeImage") == 2
+
+
+def test_images_that_are_only_measured_or_unused():
+    source = "kernel void k(global int4 *out, image3d_t in, write_only image2d_t unused) { *out = get_image_dim(in); }"
+    args = [np.ones(4, np.int32), random_image("3d", np.float32), random_image("2d", np.int32)]
+    assert list(VULKAN.run(compile_cl(source), "k", args)[0]) == [7, 3, 5, 0]
+
+
+def test_multisampled_images_are_fetched_by_sample():
+    source = """
+    #pragma OPENCL EXTENSION cl_khr_gl_msaa_sharing : enable
+    kernel void k(global float *out, image2d_array_msaa_t in) {
+        *out = read_imagef(in, (int4)1, get_image_num_samples(in) - 1).x + get_image_array_size(in);
+    }"""
+    text = disassemble(VULKAN.translate(compile_cl(source, std="CL2.0")).binary)
+    assert re.search(r"OpImageFetch .* Sample %", text) and "OpImageQuerySamples" in text
 
 
 def test_opengl_takes_images_without_samplers():

@@ -90,6 +90,14 @@ def semantics_of(source):
         ("sub_group_barrier(CLK_GLOBAL_MEM_FENCE)", [("OpControlBarrier", 3, 2, 0x48)]),
         ("write_mem_fence(CLK_GLOBAL_MEM_FENCE)", [("OpMemoryBarrier", 2, 0x44)]),
         ("atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, 0)", [("OpMemoryBarrier", 2, 0x808)]),
+        (
+            "atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device)",
+            [("OpMemoryBarrier", 1, 0x48), ("OpAtomicExchange", 1, 0, 0), ("OpMemoryBarrier", 1, 0x48)],
+        ),
+        (
+            "atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_work_group)",
+            [("OpMemoryBarrier", 2, 0x148), ("OpAtomicExchange", 2, 0, 0), ("OpMemoryBarrier", 2, 0x148)],
+        ),
         ("atomic_fetch_or_explicit(a, n, memory_order_relaxed)", [("OpAtomicOr", 1, 0)]),
         ("atomic_store_explicit(a, n, memory_order_release, memory_scope_work_group)", [("OpAtomicStore", 2, 0x144)]),
         ("atomic_load_explicit(a, memory_order_acquire)", [("OpAtomicLoad", 1, 0x142)]),
@@ -115,6 +123,8 @@ def test_atomics_of_every_order(device):
         atomic_fetch_add(a + 3, !atomic_flag_test_and_set(flag));
         atomic_store(f + id, id + 0.5f);
         atomic_store_explicit(f + id, atomic_exchange(f + id, 0.0f) * 2 + atomic_load(f + id), memory_order_release);
+        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device);
+        atomic_work_item_fence(CLK_LOCAL_MEM_FENCE, order, memory_scope_work_group);
         atomic_flag_clear(flag + 1);
     }"""
     args = [np.int32([0, 0, 9, 0]), np.zeros(32, np.float32), np.int32([0, 1]), np.zeros(32, np.int32), np.int32(4)]
@@ -166,6 +176,35 @@ def test_collectives(name, dtype):
                 assert list(lane[members]) == list(range(members.sum()))
                 assert set(size[members]) == {members.sum()}
                 assert_array_equal(parts[0][group][members], collectives_of(x[members], -1))
+
+
+def test_collectives_on_narrow_types_and_in_divergent_code(vulkan):
+    source = """
+    #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    __attribute__((noinline)) uint members(void) { return get_sub_group_size(); }
+    kernel void k(global int4 *out) {
+        uint x = get_local_id(0);
+        out[x].x = work_group_scan_inclusive_add((half)x) + work_group_broadcast((double)x, 1, 0, 0);
+        out[x].y = sub_group_scan_inclusive_add((char)x) + sub_group_broadcast((char8)(x), 2).s7;
+        out[x].z = sub_group_ballot(x & 1).x + 100 * get_sub_group_lt_mask().x;
+        if (x == 1)
+            out[x].w = members();
+    }"""
+    out = vulkan.run(compile_cl(source, std="CL2.0"), "k", [np.zeros((3, 4), np.int32)], 3, 3)[0]
+    assert out.tolist() == [[1, 2, 2, 0], [2, 3, 102, 3], [4, 5, 302, 0]]
+
+
+def test_products_and_bitwise_collectives():
+    source = """
+    #define DECLARE(name) int __attribute__((overloadable, convergent)) work_group_##name(int);
+    DECLARE(scan_inclusive_mul) DECLARE(reduce_xor) DECLARE(scan_exclusive_logical_and)
+    kernel void k(global int *out) {
+        int x = get_local_id(0) + 1;
+        out[x - 1] = work_group_scan_inclusive_mul(x) + 100 * work_group_reduce_xor(x)
+            + 1000 * work_group_scan_exclusive_logical_and(x - 2);
+    }"""
+    run = VULKAN.run(compile_cl(source, std="CL2.0"), "k", [np.zeros(4, np.int32)], 4, 4, spirv_ext="+all")
+    assert list(run[0]) == [1401, 1402, 406, 424]
 
 
 @pytest.mark.parametrize(("clang", "level"), [(14, "O0"), (19, "O2"), (22, "O0")])

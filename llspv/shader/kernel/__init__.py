@@ -9,6 +9,7 @@ from ...ir.builder import Builder, Rule, rewrite_module
 from ...ir.types import HAS_HANDLE
 from ...ir.values import Instruction, Module, Value
 from ...layout import Layout
+from ...legalize.cleanup import remove_dead_code
 from ...target import Target
 from . import memory_model
 from .entry_points import drop_kernel_annotations
@@ -17,7 +18,7 @@ from .groups import Groups
 from .images import Images
 from .printing import Printing
 from .samplers import LiteralSamplers
-from .uses import SpecIds, Uses, remove_unused
+from .uses import SpecIds, Uses
 from .workitems import WorkItems
 
 _PIPES: Final = (
@@ -62,6 +63,7 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
     work_items = WorkItems(module, kernels, uses.whole_builtins, spec_ids)
     printers = [function for function in module.definitions() if "ocl.printf" in function.ops]
     rules = memory_model.RULES | work_items.rules() | Groups(work_items).rules()
+    rules["OpMemoryBarrier"] = memory_model.sequential_fence
     if printers:
         rules["ocl.printf"] = Printing(module, layout, spec_ids).expand
     rewrite_module(module, rules)
@@ -74,5 +76,6 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
             erase_events(function)
             Images(function, target, described.get(function.name), literals).expand()
     for function in printers:
-        remove_unused(function)
+        # The `fpext` of an argument would demand Float64.
+        remove_dead_code(function)
     drop_kernel_annotations(module, kernels)

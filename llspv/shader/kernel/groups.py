@@ -7,9 +7,10 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder, Rule, helper_function
 from ...ir.constants import Literal, Scalar, constant, i32, zero
+from ...ir.scopes import ACQUIRE_RELEASE, BUFFER_MEMORY, LOCAL_MEMORY, SUBGROUP, WORKGROUP
 from ...ir.types import BOOL, I32, LOCAL, Type, array, pointer
 from ...ir.values import Instruction, Module, Value, Variable
-from .memory_model import ACQUIRE_RELEASE, BUFFER_MEMORY, LOCAL_MEMORY, SUBGROUP, WORKGROUP, barrier, execution_scope
+from .memory_model import barrier, execution_scope
 from .workitems import WorkItems, local_id, read
 
 # A work-group's size is not known here, so a scan goes through it in pieces of this many work-items.
@@ -120,11 +121,7 @@ def _shuffle(builder: Builder, value: Value, lane: Value) -> Value:
 
 
 def _subgroup_broadcast(builder: Builder, instruction: Instruction) -> Value:
-    return _shuffle(builder, *instruction.operands[-2:])
-
-
-def _intel_shuffle_xor(builder: Builder, instruction: Instruction) -> Value:
-    return builder.emit("OpGroupNonUniformShuffleXor", instruction.type, i32(SUBGROUP), *instruction.operands)
+    return _shuffle(builder, *instruction.operands[1:])
 
 
 def _wait(builder: Builder, instruction: Instruction) -> Value:
@@ -144,8 +141,6 @@ class Groups:
             "OpGroupAny": self._vote,
             "OpGroupBroadcast": self._broadcast,
             "OpGroupNonUniformBroadcast": _subgroup_broadcast,
-            "OpSubgroupShuffleINTEL": _subgroup_broadcast,
-            "OpSubgroupShuffleXorINTEL": _intel_shuffle_xor,
             "OpGroupAsyncCopy": self._copy,
             "OpGroupWaitEvents": _wait,
             "ocl.prefetch": lambda builder, instruction: DROP,

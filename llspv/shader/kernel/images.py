@@ -7,6 +7,7 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule, rewrite
+from ...ir.cfg import instructions_of
 from ...ir.constants import Literal, constant, i32, known_bits
 from ...ir.types import BOOL, F32, HAS_HANDLE, I32, VOID, Type, handle, integer, lanes, vector
 from ...ir.values import Function, Instruction, Value
@@ -15,7 +16,6 @@ from ...target import Target
 from .choices import Choices
 from .image_arguments import ImageArgument, ImageArguments
 from .samplers import SAMPLER, LiteralSamplers
-from .uses import remove_unused
 
 # Image operands.
 _LOD: Final = 2
@@ -30,6 +30,7 @@ _CHANNEL_QUERIES: Final = {
 # Bits of `sampler_flags`, as in OpenCL C.
 _NORMALIZED: Final = 1
 _LINEAR: Final = 0x20
+_SOURCES: Final = ("OpSampledImage", "OpConstantSampler")
 
 ImageRule = Callable[[Builder, Instruction, ImageArgument], Value]
 
@@ -147,8 +148,11 @@ class Images:
     def expand(self) -> None:
         self._check_uses()
         rules: dict[str, Rule] = dict.fromkeys(self.by_op, self._for_each_image)
+        stale = {each for op in _SOURCES for each in instructions_of(self.function, op)}
         rewrite(self.function, rules)
-        remove_unused(self.function)
+        # Each access has made its own.
+        for block in self.function.blocks if stale else []:
+            block.instructions = [each for each in block.instructions if each not in stale]
 
     def _check_uses(self) -> None:
         if not self.target.descriptor_sets and (
@@ -161,9 +165,12 @@ class Images:
             )
         for block in self.function.blocks:
             for instruction in block.instructions:
-                if instruction.op in self.by_op or instruction.op in ("OpSampledImage", "OpConstantSampler"):
+                if instruction.op in self.by_op or instruction.op in _SOURCES:
                     continue
-                if any(value.type.traits & HAS_HANDLE for value in (instruction, *instruction.operands)):
+                traits = instruction.type.traits
+                for operand in instruction.operands:
+                    traits |= operand.type.traits
+                if traits & HAS_HANDLE:
                     raise Unsupported(
                         f"a shader cannot use an image or sampler in '{instruction.op}'",
                         "pass the kernel's argument straight to the image functions",

@@ -7,22 +7,23 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder, Rule
 from ...ir.constants import constant, i32, known_bits, zero
-from ...ir.types import BOOL, I32, LOCAL, VOID, Type, integer
-from ...ir.values import Instruction, Value
-
-DEVICE: Final = 1
-WORKGROUP: Final = 2
-SUBGROUP: Final = 3
-INVOCATION: Final = 4
-
-ACQUIRE: Final = 2
-RELEASE: Final = 4
-ACQUIRE_RELEASE: Final = 8
-SEQUENTIAL: Final = 0x10
-BUFFER_MEMORY: Final = 0x40
-LOCAL_MEMORY: Final = 0x100
-CROSS_WORKGROUP_MEMORY: Final = 0x200
-IMAGE_MEMORY: Final = 0x800
+from ...ir.scopes import (
+    ACQUIRE,
+    ACQUIRE_RELEASE,
+    BUFFER_MEMORY,
+    CROSS_WORKGROUP_MEMORY,
+    DEVICE,
+    IMAGE_MEMORY,
+    INVOCATION,
+    LOCAL_MEMORY,
+    RELAXED,
+    RELEASE,
+    SEQUENTIAL,
+    SUBGROUP,
+    WORKGROUP,
+)
+from ...ir.types import BOOL, GLOBAL, I32, LOCAL, VOID, Type, integer, pointer
+from ...ir.values import Instruction, Value, Variable
 
 _UPDATES: Final = "IIncrement IDecrement IAdd ISub SMin UMin SMax UMax And Or Xor FAddEXT FMinEXT FMaxEXT"
 
@@ -150,6 +151,21 @@ def _compare_exchange(builder: Builder, instruction: Instruction) -> Value | Non
         return [builder.and_(failed, builder.compare("eq", found, expected)), found]
 
     return builder.loop([constant(BOOL, 1), desired], lambda state: state[0], attempt)[1]
+
+
+def sequential_fence(builder: Builder, instruction: Instruction) -> Value | None:
+    """Such fences take their one order from the updates of one word, with a fence on either side."""
+    scope, stated = _memory_scope(instruction.operands[0]), _stated(instruction.operands[1])
+    if not (stated & SEQUENTIAL and known_bits(_semantics(stated))):
+        return _memory_barrier(builder, instruction)
+    space, own = (LOCAL, LOCAL_MEMORY) if known_bits(scope) == WORKGROUP else (GLOBAL, BUFFER_MEMORY)
+    name = f"llspv.fence.{space}"
+    word = builder.module.variables.get(name) or builder.module.add_variable(
+        Variable(pointer(space), name, I32, None if space == LOCAL else i32(0))
+    )
+    builder.emit("OpMemoryBarrier", VOID, scope, _semantics(stated | own))
+    _atomic(builder, "OpAtomicExchange", I32, word, scope, i32(RELAXED), i32(0))
+    return builder.emit("OpMemoryBarrier", VOID, scope, _semantics(stated | own))
 
 
 def _test_and_set(builder: Builder, instruction: Instruction) -> Value:

@@ -6,11 +6,11 @@ from typing import Final
 
 from ...ir.builder import Builder, helper_function
 from ...ir.constants import Scalar, i32, known_bits, member_of
+from ...ir.scopes import DEVICE, RELAXED
 from ...ir.types import CONSTANT, F32, I8, I32, STORAGE_BUFFER, array, pointer, vector
 from ...ir.values import Instruction, Module, Value, Variable
 from ...layout import MODULE_SET, Layout, PrintfArgument, PrintfCall, next_module_binding
 from ...printf import conversions
-from .memory_model import DEVICE
 from .uses import SpecIds
 
 # The least that OpenCL's full profile allows.
@@ -137,7 +137,7 @@ class Printing:
     def _reserve(self, builder: Builder, arguments: list[Value]) -> Value:
         """The index of the first of so many words, or 0 if the buffer is full."""
         count, room = arguments[0], builder.sub(builder.lshr(self.size, 2), 1)
-        cursor = (self.buffer, i32(DEVICE), i32(0))
+        cursor = (self.buffer, i32(DEVICE), i32(RELAXED))
         used = builder.emit("OpAtomicIAdd", I32, *cursor, count, source=I32)
         start = builder.add(used, 1)
 

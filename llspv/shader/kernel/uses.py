@@ -1,4 +1,4 @@
-"""What the module's operands use: specialisation ids, built-in vectors, and values that nothing needs."""
+"""What the module's operands use: specialisation ids and built-in vectors."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Final
 
 from ...ir.constants import Aggregate, Scalar, SpecConstant
 from ...ir.types import I32
-from ...ir.values import Function, Instruction, Module, Value
+from ...ir.values import Instruction, Module, Value
 from ...layout import Layout
 
 # The ids that hosts written for clspv expect; 3 goes to the first local argument.
@@ -20,10 +20,6 @@ _USUAL_IDS: Final = {
     "global_offset_z": 7,
     "printf_buffer_size": 8,
 }
-# What an expansion may leave behind, and what has no effect but its result.
-_REMOVABLE: Final = frozenset(
-    {"OpConstantSampler", "OpSampledImage", "addrspacecast", "bitcast", "fpext", "getelementptr"}
-)
 
 
 class Uses:
@@ -62,16 +58,3 @@ class SpecIds:
             self.taken.add(self.ids[name])
         self.listed[name] = self.ids[name]
         return SpecConstant(self.ids[name], Scalar(I32, default))
-
-
-def remove_unused(function: Function) -> None:
-    """A leftover would demand a capability, as the `fpext` of a printf argument demands Float64."""
-    used = {operand for block in function.blocks for phi in block.phis() for operand in phi.operands}
-    for block in reversed(function.blocks):
-        kept: list[Instruction] = []
-        for instruction in reversed(block.instructions):
-            if instruction in used or instruction.op not in _REMOVABLE:
-                used.update(instruction.operands)
-                kept.append(instruction)
-        kept.reverse()
-        block.instructions = kept

@@ -8,10 +8,10 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule
 from ...ir.constants import Aggregate, Scalar, constant, i32
+from ...ir.scopes import SUBGROUP
 from ...ir.types import BOOL, I32, PRIVATE, Type, pointer, vector
 from ...ir.values import Block, Function, Instruction, Module, Value, Variable
 from .entry_points import known_sizes, required_size
-from .memory_model import SUBGROUP
 from .uses import SpecIds
 
 _AXES: Final = "xyz"
