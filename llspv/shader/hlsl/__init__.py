@@ -18,16 +18,24 @@ from .tracing import Tracer
 def adapt_hlsl(module: Module, target: Target, layout: Layout) -> None:
     """Afterwards buffers are plain variables, while images, samplers, inputs and outputs have typed pointers."""
     rewrite_module(module, intrinsics.RULES | textures.RULES)
-    entries = module.entry_points()
-    stages = [Stage(entry, target) for entry in entries if entry.execution_model != "Kernel"]
+    stages = [Stage(entry, target) for entry in module.entry_points() if entry.execution_model != "Kernel"]
     if not stages:
         return
-    if len(stages) < len(entries):
-        raise Unsupported("the module holds both kernels and shaders", "translate each kind apart, with --entry")
-    expand_discards(module, target, stages)
+    _drop_kernels(module, layout)
     interface = Interface(module, target, [stage.workgroup_size for stage in stages])
     resources = Resources(module, target)
     used = Tracer(module, interface.roots | resources.roots).run()
     resources.bind()
+    expand_discards(module, target, stages)
     layout["shaders"] = [stage.finish(used, layout) for stage in stages]
     list_spec_constants(module, layout)
+
+
+def _drop_kernels(module: Module, layout: Layout) -> None:
+    """A library lists its global constructors and destructors, but clang has each entry point run them itself."""
+    for entry in module.entry_points():
+        if entry.execution_model == "Kernel":
+            if not entry.name.startswith("_GLOBAL__"):
+                raise Unsupported("the module holds both kernels and shaders", "translate each apart, with --entry")
+            del module.functions[entry.name]
+    layout["kernels"] = []

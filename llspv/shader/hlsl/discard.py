@@ -8,13 +8,15 @@ from typing import Final
 from ...ir.builder import DROP, Builder, Rule, rewrite, rewrite_module
 from ...ir.cfg import order_blocks
 from ...ir.constants import Undef, i32
-from ...ir.types import I32, PRIVATE, STORAGE_BUFFER, VOID, pointer
+from ...ir.types import I32, PRIVATE, STORAGE_BUFFER, UNIFORM, VOID, pointer
 from ...ir.values import Block, Instruction, Module, Value, Variable
 from ...target import Target
 from .stages import DERIVATIVES, DISCARD, Stage
 
 # The operand that each operation writes through.
 _WRITES: Final = {"store": 1, "llvm.memcpy": 0, "llvm.memmove": 0, "llvm.memset": 0}
+# Before SPIR-V 1.3 storage buffers are Uniform too.
+_BUFFERS: Final = (STORAGE_BUFFER, UNIFORM)
 
 
 def expand_discards(module: Module, target: Target, stages: list[Stage]) -> None:
@@ -52,7 +54,7 @@ def _defer(module: Module, stages: list[Stage]) -> None:
 
 
 def _unless_discarded(flag: Variable, b: Builder, instruction: Instruction) -> Value | None:
-    if instruction.op in _WRITES and instruction.operands[_WRITES[instruction.op]].type.space != STORAGE_BUFFER:
+    if instruction.op in _WRITES and instruction.operands[_WRITES[instruction.op]].type.space not in _BUFFERS:
         return None
     write = instruction.like(instruction.type, instruction.operands)
     return b.choose(b.compare("eq", b.load(I32, flag), 0), lambda: b.keep(write), lambda: Undef(write.type))

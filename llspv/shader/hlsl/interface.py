@@ -16,6 +16,7 @@ from .places import Place, Root
 from .typed import TypedMemory
 
 _BOOLEANS: Final = ("FrontFacing", "HelperInvocation", "FullyCoveredEXT")
+_INTERPOLATION: Final = ("Flat", "NoPerspective", "Centroid", "Sample")
 _ON_OPENGL: Final = {"VertexIndex": "VertexId", "InstanceIndex": "InstanceId"}
 _ON_VULKAN: Final = {"VertexId": "VertexIndex", "InstanceId": "InstanceIndex"}
 
@@ -46,15 +47,25 @@ class InterfaceRoot(Root):
         self.variable.decorations = (*decorations, ("BuiltIn", builtin)) if builtin else decorations
         self.location = literal(decorations, "Location")
         self._declared = False
+        self._has_interpolation = any(each[0] in _INTERPOLATION for each in decorations)
+        self._interpolated: bool | None = None
 
     def has(self, decoration: str) -> bool:
         return parameters(self.variable.decorations, decoration) is not None
 
-    def needs_flat(self) -> bool:
-        """As a fragment input: integers and doubles are not interpolated."""
-        scalars = _scalars(self.variable.content)
-        unfit = any((scalar.is_int and scalar is not BOOL) or scalar.bits == 64 for scalar in scalars)
-        return self.is_input and unfit and not self.has("Flat") and not self.has("PerVertexKHR")
+    def set_interpolated(self, interpolated: bool) -> None:
+        """A fragment input of integers or doubles must be Flat. A vertex input or fragment output may say nothing."""
+        variable = self.variable
+        exact = any(
+            (scalar.is_int and scalar is not BOOL) or scalar.bits == 64 for scalar in _scalars(variable.content)
+        )
+        if self._interpolated not in (None, interpolated) and (exact or self._has_interpolation):
+            raise Unsupported(f"'{self.name}' is an input of two stages", "translate each apart, with --entry")
+        self._interpolated = interpolated
+        if not interpolated:
+            variable.decorations = tuple([each for each in variable.decorations if each[0] not in _INTERPOLATION])
+        elif exact and not self.has("PerVertexKHR"):
+            variable.decorations = (*[each for each in variable.decorations if each[0] != "Flat"], ("Flat",))
 
     def slots(self, per_vertex: bool) -> list[tuple[int, int, int]]:
         """The location, the component and the blend index of each part. `per_vertex` data has an outer array."""

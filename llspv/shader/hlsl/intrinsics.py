@@ -65,7 +65,6 @@ _WAVE_ARITHMETIC: Final = {
 _BARRIERS: Final = {
     "group": (WORKGROUP, LOCAL_MEMORY),
     "device": (DEVICE, BUFFER_MEMORY | IMAGE_MEMORY),
-    "all": (DEVICE, LOCAL_MEMORY | BUFFER_MEMORY | IMAGE_MEMORY),
 }
 
 
@@ -83,6 +82,13 @@ def _builtin(name: str, b: Builder, call: Instruction) -> Value:
         return b.emit("builtin", call.type, detail=name)
     lane = b.emit("extractelement", I32, b.emit("builtin", vector(I32, 3), detail=name), call.operands[0])
     return b.resize(lane, call.type)
+
+
+def _lane_index(b: Builder, call: Instruction) -> Value | None:
+    """clang calls a function for this one built-in."""
+    if call.callee is None or call.callee.name != "__hlsl_wave_get_lane_index":
+        return None
+    return b.emit("builtin", I32, detail="SubgroupLocalInvocationId")
 
 
 def _saturate(b: Builder, call: Instruction) -> Value:
@@ -203,7 +209,7 @@ def _rules() -> dict[str, Rule]:
     for name, (scope, memory) in _BARRIERS.items():
         rules[f"{name}.memory.barrier"] = partial(_barrier, scope, memory, False)
         rules[f"{name}.memory.barrier.with.group.sync"] = partial(_barrier, scope, memory, True)
-    return {f"llvm.spv.{name}": rule for name, rule in rules.items()}
+    return {"call": _lane_index, **{f"llvm.spv.{name}": rule for name, rule in rules.items()}}
 
 
 RULES: Final = _rules()

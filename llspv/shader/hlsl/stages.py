@@ -6,11 +6,12 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.cfg import callees, instructions_of
-from ...ir.constants import Aggregate, SpecConstant
+from ...ir.constants import Aggregate, SpecConstant, known_bits
 from ...ir.types import VOID
 from ...ir.values import Function, Module, Value
 from ...layout import Layout, ShaderLayout
 from ...target import Target
+from ..kernel.memory_model import SUBGROUP
 from .annotations import named, parameters
 from .descriptors import Descriptor
 from .interface import InterfaceRoot
@@ -46,6 +47,28 @@ _REQUIRED_MODES: Final[dict[str, list[tuple[str, ...]]]] = {
         ("OutputPoints", "OutputLineStrip", "OutputTriangleStrip"),
         ("OutputVertices",),
     ],
+}
+_AFTER_VERTEX: Final = ("TessellationControl", "TessellationEvaluation", "Geometry")
+_LAST_VERTEX: Final = ("Vertex", "TessellationEvaluation", "Geometry")
+# The stages that may read each of these built-ins, and those that may write it.
+_BUILTIN_STAGES: Final[dict[str, tuple[tuple[str, ...], tuple[str, ...]]]] = {
+    name: stages
+    for names, stages in (
+        ("Position PointSize", (_AFTER_VERTEX, ("Vertex", *_AFTER_VERTEX))),
+        ("ClipDistance CullDistance", ((*_AFTER_VERTEX, "Fragment"), ("Vertex", *_AFTER_VERTEX))),
+        ("VertexIndex InstanceIndex VertexId InstanceId BaseVertex BaseInstance DrawIndex", (("Vertex",), ())),
+        ("InvocationId", (("TessellationControl", "Geometry"), ())),
+        ("PrimitiveId", ((*_AFTER_VERTEX, "Fragment"), ("Geometry",))),
+        ("TessLevelOuter TessLevelInner", (("TessellationEvaluation",), ("TessellationControl",))),
+        ("TessCoord", (("TessellationEvaluation",), ())),
+        ("Layer ViewportIndex", (("Fragment",), _LAST_VERTEX)),
+        ("FragCoord PointCoord FrontFacing HelperInvocation SampleId SamplePosition", (("Fragment",), ())),
+        ("SampleMask", (("Fragment",), ("Fragment",))),
+        ("FragDepth FragStencilRefEXT", ((), ("Fragment",))),
+        ("GlobalInvocationId LocalInvocationId LocalInvocationIndex", (("GLCompute",), ())),
+        ("WorkgroupId NumWorkgroups SubgroupId NumSubgroups", (("GLCompute",), ())),
+    )
+    for name in names.split()
 }
 # What a built-in output needs in these stages, beyond what the grammar says.
 _OUTPUT_CAPABILITIES: Final = {
@@ -92,6 +115,7 @@ class Stage:
         )
         self._check_locations(inputs, "inputs")
         self._check_locations(outputs, "outputs")
+        self._check_builtins(variables)
         self._complete(inputs, outputs)
         resources = [root for root in ordered if isinstance(root, Descriptor)]
         if not self.target.descriptor_sets:
@@ -127,11 +151,26 @@ class Stage:
     def _check_operations(self) -> None:
         quads = self._has_mode("DerivativeGroupQuadsKHR", "DerivativeGroupLinearKHR")
         for function in self.functions:
+            for barrier in instructions_of(function, "OpControlBarrier"):
+                if (
+                    self.model not in ("GLCompute", "TessellationControl")
+                    and known_bits(barrier.operands[0]) != SUBGROUP
+                ):
+                    problem = f"a {_STAGE_NAMES[self.model]} shader has no work-group to synchronise"
+                    raise Unsupported(problem, "remove the barrier", barrier, function)
             for op, model in _ONLY_IN.items():
                 if model != self.model and not (quads and op in DERIVATIVES):
                     for instruction in instructions_of(function, op):
                         problem = f"{op} is only for {_STAGE_NAMES[model]} shaders"
                         raise Unsupported(problem, f"remove it from '{self.entry.name}'", instruction, function)
+
+    def _check_builtins(self, variables: list[InterfaceRoot]) -> None:
+        for variable in variables:
+            stages = _BUILTIN_STAGES.get(variable.builtin)
+            if stages is not None and self.model not in stages[0 if variable.is_input else 1]:
+                role = "input" if variable.is_input else "output"
+                problem = f"{variable.builtin} is no {role} of a {_STAGE_NAMES[self.model]} shader"
+                raise Unsupported(problem, f"remove '{variable.name}'", None, self.entry)
 
     def _check_locations(self, variables: list[InterfaceRoot], what: str) -> None:
         owners: dict[tuple[int, int, int, bool], InterfaceRoot] = {}
@@ -151,11 +190,14 @@ class Stage:
         for output in outputs:
             if (self.model, output.builtin) in _OUTPUT_CAPABILITIES:
                 self.entry.module.capabilities.add(_OUTPUT_CAPABILITIES[self.model, output.builtin])
+        for variable in inputs + outputs:
+            # HLSL lets a struct's interpolation modifiers reach the ends of the pipeline; SPIR-V does not.
+            if self.model == ("Vertex" if variable.is_input else "Fragment"):
+                variable.set_interpolated(False)
         if self.model != "Fragment":
             return
         for variable in inputs:
-            if variable.needs_flat():
-                variable.variable.decorations += (("Flat",),)
+            variable.set_interpolated(True)
         if self.target.descriptor_sets and self._has_mode("OriginLowerLeft", "PixelCenterInteger"):
             problem = "Vulkan has neither OriginLowerLeft nor PixelCenterInteger"
             raise Unsupported(problem, "remove the execution mode", None, self.entry)

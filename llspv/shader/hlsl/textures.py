@@ -59,6 +59,10 @@ def image_type(type: Type) -> Type:
     return handle(name, (sampled,), type.numbers[: FORMAT + 1])
 
 
+def is_linear(image: Type) -> bool:
+    return len(image.numbers) > FORMAT and _SIZE_LANES.get(image.numbers[DIM]) == 1 and not image.numbers[ARRAYED]
+
+
 def _unsigned(type: Type) -> Type:
     return type.with_scalar(integer(type.bits)) if type.scalar.signed else type
 

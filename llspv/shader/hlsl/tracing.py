@@ -20,8 +20,10 @@ from ..memory.offsets import decompose, low_word
 from .descriptors import STORED_HANDLE, BufferRoot, HandleRoot, without_handles
 from .origins import COPIES, POINTER_TO, Origins
 from .places import Offset, Place, Root, place_of
-from .textures import with_image_types
+from .stages import DISCARD
+from .textures import is_linear, with_image_types
 
+_FIELD_COUNT: Final = 4
 _MAKES_HANDLE: Final = ("llvm.spv.resource.handlefrom", "llvm.spv.resource.counterhandlefrom")
 
 
@@ -52,7 +54,7 @@ class Tracer:
         self.stores_handles = any(self._varies(self.origins.of(load)) for load in self.origins.handle_loads)
         self.used: dict[Function, list[Root]] = {}
         # Each phi of places, with the phis of its fields.
-        self._phis: list[tuple[Instruction, list[Value]]] = []
+        self._phis: list[tuple[Instruction, list[Instruction]]] = []
 
     def run(self) -> dict[Function, list[Root]]:
         """Gives the roots that each function uses."""
@@ -64,7 +66,7 @@ class Tracer:
             self.used[function], self._phis = [], []
             rewrite(function, dict.fromkeys([*function.ops, "getelementptr", "load", "store"], self._visit))
             for phi, fields in self._phis:
-                self._fill_phi(function, phi, fields)
+                _fill_phis(function, phi, fields)
             remove_dead_code(function)
         self._sweep_variables()
         return self.used
@@ -96,7 +98,7 @@ class Tracer:
             return self._store_handle(b, operands[0], operands[1])
         places = _places(operands)
         if not places:
-            if op.startswith("llvm.spv."):
+            if op.startswith("llvm.spv.") and op != DISCARD:
                 raise Unsupported(f"'{op}' is not supported here", "use the IR as the front end wrote it")
             instruction.source = without_handles(instruction.source)
             return None
@@ -112,57 +114,27 @@ class Tracer:
 
     # Merging places
 
-    def _fields(self, b: Builder, value: Value, like: list[Value] | None = None) -> list[Value]:
-        if isinstance(value, Place):
-            fields = [value.tag, value.element, value.texel, value.offset.value(b)]
-            if like is not None and fields[2].type is not like[2].type:
-                if known_bits(fields[2]) != 0:
-                    raise self._roots(value.roots)[0].misuse()
-                fields[2] = zero(like[2].type)
-            return fields
-        if isinstance(value, Undef):
-            return [Undef(field.type) for field in like or [i32(0)] * 4]
-        raise Unsupported(
-            "a pointer may point either into a resource or interface variable, or elsewhere",
-            "choose between the loaded values instead",
-        )
-
     def _merged(self, type: Type, roots: int, fields: list[Value]) -> Place:
-        """The fields that cannot vary are constants, and their phis and selects die."""
+        """A field that cannot vary is never read, so its phi or select dies."""
         listed = self._roots(roots)
         tag = fields[0] if len(listed) > 1 else i32(listed[0].number)
         return Place(type, roots, tag, fields[1], fields[2], Offset(0, ((fields[3], 1),) if type.is_pointer else ()))
 
     def _select(self, b: Builder, instruction: Instruction) -> Value:
         condition, if_true, if_false = instruction.operands
-        first = self._fields(b, if_true)
-        fields = [b.select(condition, x, y) for x, y in zip(first, self._fields(b, if_false, first), strict=True)]
+        fields = [b.select(condition, x, y) for x, y in zip(_fields(b, if_true), _fields(b, if_false), strict=True)]
         roots = 0
         for place in _places(instruction.operands):
             roots |= place.roots
         return self._merged(instruction.type, roots, fields)
 
     def _phi(self, b: Builder, phi: Instruction) -> Value:
-        known = _places(phi.operands)
-        fields: list[Value] = []
-        for type in (I32, I32, known[0].texel.type if known else I32, I32):
-            field = Instruction("phi", type, [])
+        fields = [Instruction("phi", I32, []) for _ in range(_FIELD_COUNT)]
+        for field in fields:
             field.blocks = phi.blocks.copy()
-            fields.append(b.keep(field))
+            b.keep(field)
         self._phis.append((phi, fields))
-        return self._merged(phi.type, self.origins.of(phi), fields)
-
-    def _fill_phi(self, function: Function, phi: Instruction, fields: list[Value]) -> None:
-        phis = [field for field in fields if isinstance(field, Instruction)]
-        for value, source in zip(phi.operands, phis[0].blocks, strict=True):
-            b = Builder(function, Block())
-            try:
-                for field, incoming in zip(phis, self._fields(b, resolve(value), fields), strict=True):
-                    field.operands.append(incoming)
-            except Unsupported as error:
-                error.locate(phi, function)
-                raise
-            source.instructions[-1:-1] = b.block.instructions
+        return self._merged(phi.type, self.origins.of(phi), list(fields))
 
     # Handles in memory
 
@@ -234,6 +206,29 @@ class Tracer:
                     variable.initializer = _retyped(variable.initializer, variable.content)
 
 
+def _fields(b: Builder, value: Value) -> list[Value]:
+    if isinstance(value, Place):
+        return [value.tag, value.element, value.texel, value.offset.value(b)]
+    if isinstance(value, Undef):
+        return [Undef(I32)] * _FIELD_COUNT
+    raise Unsupported(
+        "a pointer may point either into a resource or interface variable, or elsewhere",
+        "choose between the loaded values instead",
+    )
+
+
+def _fill_phis(function: Function, phi: Instruction, fields: list[Instruction]) -> None:
+    for value, source in zip(phi.operands, fields[0].blocks, strict=True):
+        b = Builder(function, Block())
+        try:
+            for field, incoming in zip(fields, _fields(b, resolve(value)), strict=True):
+                field.operands.append(incoming)
+        except Unsupported as error:
+            error.locate(phi, function)
+            raise
+        source.instructions[-1:-1] = b.block.instructions
+
+
 def _retyped(value: Value, type: Type) -> Value:
     if value.type is type:
         return value
@@ -267,7 +262,9 @@ def _pointer_to(b: Builder, handle: Place, instruction: Instruction) -> Value:
         return place
     index = instruction.operands[1]
     if handle.type.name != "spirv.VulkanBuffer":
-        place.texel = index if index.type.is_vector else low_word(b, index)
+        if not is_linear(handle.type):
+            raise Unsupported(f"one index picks no texel of {handle.type}", "call __spirv_ImageRead or _ImageWrite")
+        place.texel = low_word(b, index)
         return place
     content = handle.type.fields[0]
     if content.kind == "struct":
