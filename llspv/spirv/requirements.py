@@ -105,6 +105,10 @@ class Requirements:
         for capabilities in self._capability_choices:
             if final.implied.isdisjoint(capabilities):
                 final.need(final._obtainable(capabilities, "the module")[0], "the module")
+        # In OpenCL's environments, spirv-val accepts the other image capabilities only after this one.
+        if "ImageBasic" in final.capabilities:
+            final.capabilities.remove("ImageBasic")
+            final.capabilities.insert(1, "ImageBasic")
         for extensions, core in sorted(final._extension_choices, key=lambda choice: len(choice[0])):
             if (core is None or core > final.version) and not any(name in final.extensions for name in extensions):
                 final.extensions.append(extensions[0])

@@ -114,6 +114,13 @@ def test_kernel_types_constants_and_debug_information():
     validate(module.to_bytes())
 
 
+def test_a_one_dimensional_image_validates_for_opencl():
+    module = kernel_module()
+    module.intern("OpTypeImage", module.intern("OpTypeVoid"), "1D", 0, 0, 0, 0, "Unknown", "WriteOnly")
+    assert module.capabilities == ["Kernel", "ImageBasic", "Addresses", "Sampled1D", "Linkage"]
+    validate(module.to_bytes(), "opencl1.2")
+
+
 def test_halves_in_memory_need_less_than_half_values():
     module = kernel_module()
     half = module.intern("OpTypeFloat", 16)

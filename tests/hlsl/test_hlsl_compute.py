@@ -336,8 +336,8 @@ def test_the_wave_and_barrier_intrinsics_of_later_llvms():
         assert_array_equal(row, expected, err_msg=call)
 
 
-@pytest.mark.parametrize("flags", [("-O0", "-g"), ("-O1",), ("-O3", "-g")])
-def test_statics_structs_matrices_and_control_flow(flags):
+@pytest.mark.parametrize(("level", "flags"), [("O0", ("-g",)), ("O1", ()), ("O3", ("-g",))])
+def test_statics_structs_matrices_and_control_flow(level, flags):
     source = """
     struct Item { bool keep; uint2 pair; float weights[2]; };
     struct Push { uint rounds; float3 bias; };
@@ -348,7 +348,7 @@ def test_statics_structs_matrices_and_control_flow(flags):
     static const uint primes[5] = {2, 3, 5, 7, 11};
     static uint calls = 100;
     groupshared uint mirrors[4];
-    void step(inout uint value, out bool odd) { calls++; value = value * 3 + primes[value % 5]; odd = value & 1; }
+    uint step(uint old, out bool odd) { calls++; uint made = old * 3 + primes[old % 5]; odd = made & 1; return made; }
     [numthreads(4,1,1)] void main(uint lane : SV_GroupIndex) {
         mirrors[3 - lane] = lane;
         GroupMemoryBarrierWithGroupSync();
@@ -356,7 +356,7 @@ def test_statics_structs_matrices_and_control_flow(flags):
         uint value = item.pair[lane & 1];
         for (uint round = 0; round < push.rounds; round++) {
             bool odd;
-            step(value, odd);
+            value = step(value, odd);
             switch (value % 3) { case 0: continue; case 1: value += odd; break; default: if (!item.keep) round = 99; }
         }
         float4x4 grid = 1.0f;
@@ -368,7 +368,7 @@ def test_statics_structs_matrices_and_control_flow(flags):
     items = np.array([(at & 1, (at, 9 * at), (at / 2, -at)) for at in range(4)], "u4, 2u4, 2f4")
     given = {"Items": items, "Copies": np.zeros_like(items), "O": floats(4), "push": np.float32([0, 10, 20, 30, 0])}
     given["push"].view(np.uint32)[0] = 4
-    result = translate(compile_hlsl(source, flags=flags), debug=True)
+    result = translate(compile_hlsl(source, level=level, flags=flags), debug=True)
     found = dispatch(result, given, constants={0: 1})
     for lane, (keep, pair, weights) in enumerate(items[::-1]):
         value, calls = int(pair[lane & 1]), 100

@@ -7,9 +7,7 @@ from typing import Final
 
 from ...ir.builder import DROP, Builder, Rule
 from ...ir.constants import constant, i32
-from ...ir.types import BOOL, F32, I32, STORAGE_BUFFER, VOID, pointer, vector
-from ...ir.values import Instruction, Value
-from ..kernel.memory_model import (
+from ...ir.scopes import (
     ACQUIRE_RELEASE,
     BUFFER_MEMORY,
     DEVICE,
@@ -18,6 +16,8 @@ from ..kernel.memory_model import (
     SUBGROUP,
     WORKGROUP,
 )
+from ...ir.types import BOOL, F32, I32, STORAGE_BUFFER, VOID, pointer, vector
+from ...ir.values import Instruction, Value
 
 # These keep their operands.
 _DIRECT: Final = {

@@ -10,12 +10,12 @@ from .places import Root
 
 COPIES: Final = ("bitcast", "addrspacecast", "freeze", "OpCopyObject")
 POINTER_TO: Final = ("llvm.spv.resource.getpointer", "llvm.spv.resource.getbasepointer")
-_DERIVED: Final = frozenset({*COPIES, *POINTER_TO, "getelementptr", "phi", "select"})
+_DERIVED: Final = frozenset(COPIES + POINTER_TO) | {"getelementptr", "phi", "select"}
 
 
 def _holder(address: Value) -> Value | None:
     """The variable or alloca that `address` points into, if that is plain."""
-    while isinstance(address, Instruction) and address.op in ("getelementptr", *COPIES):
+    while isinstance(address, Instruction) and (address.op == "getelementptr" or address.op in COPIES):
         address = address.operands[0]
     is_object = isinstance(address, Variable) or (isinstance(address, Instruction) and address.op == "alloca")
     return address if is_object else None

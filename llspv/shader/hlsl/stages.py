@@ -7,11 +7,11 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.cfg import callees, instructions_of
 from ...ir.constants import Aggregate, SpecConstant, known_bits
+from ...ir.scopes import SUBGROUP
 from ...ir.types import VOID
 from ...ir.values import Function, Module, Value
 from ...layout import Layout, ShaderLayout
 from ...target import Target
-from ..kernel.memory_model import SUBGROUP
 from .annotations import named, parameters
 from .descriptors import Descriptor
 from .interface import InterfaceRoot

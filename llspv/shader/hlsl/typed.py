@@ -8,9 +8,9 @@ from functools import partial
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder
 from ...ir.constants import Undef, constant, i32
+from ...ir.scopes import DEVICE
 from ...ir.types import I32, OUTPUT, RUNTIME, VOID, Type, integer, pointer
 from ...ir.values import Value, Variable
-from ..kernel.memory_model import DEVICE
 from .places import Offset
 
 # Given a typed pointer, and the offset that is left within what it points to.
