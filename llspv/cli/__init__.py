@@ -39,4 +39,9 @@ def _dispatch(arguments: list[str]) -> int:
 
     # Importing makes many objects and no garbage; at the usual threshold, tracing them is a tenth of a short run.
     gc.set_threshold(200_000)
-    return run(arguments)
+    try:
+        return run(arguments)
+    finally:
+        # An orphan would stay a zombie in a container that has no init process.
+        if api := sys.modules.get("llspv.api"):
+            api.shut_down()

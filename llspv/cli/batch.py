@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
+from contextlib import closing
 
 from .console import DONE, STDERR, interrupt_on_termination, say
 from .files import make_folder, write_files
@@ -12,9 +13,9 @@ from .jobs import Outcome, Runner
 from .plan import Job, Plan
 
 # Another process pays for its start once it has this much bitcode to translate.
-BYTES_PER_PROCESS = 300_000
-# A run of clang takes at least as long as translating this much.
-CLANG_BYTES = 150_000
+BYTES_PER_PROCESS = 1_000_000
+# A run of clang takes about as long as translating this much.
+CLANG_BYTES = 300_000
 QUIET_SECONDS = 0.5
 _ERASE_LINE = "\r\x1b[K"
 
@@ -56,11 +57,8 @@ def _run(plan: Plan, jobs: list[Job]) -> list[Outcome]:
         return _report(Runner(plan, jobs).outcomes(), len(jobs))
     from .parallel import run_shares
 
-    outcomes: Generator[Outcome, None, None] = run_shares(plan, shares)
-    try:
+    with closing(run_shares(plan, shares)) as outcomes:
         return _report(outcomes, len(jobs))
-    finally:
-        outcomes.close()
 
 
 def _share(jobs: list[Job], processes: int | None) -> list[list[Job]]:

@@ -8,6 +8,7 @@ from collections.abc import Generator
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from .. import api
 from .console import BUG, describe_bug
 from .files import display_name
 from .jobs import Outcome, Runner
@@ -33,7 +34,7 @@ def run_shares(plan: Plan, shares: list[list[Job]]) -> Generator[Outcome, None, 
                 if not owed[ready]:
                     del owed[ready]
     finally:
-        for process in processes:
+        for process in processes if owed else ():
             process.terminate()
         for process in processes:
             process.join()
@@ -56,3 +57,4 @@ def _work(plan: Plan, share: list[Job], sender: Connection) -> None:
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
         for outcome in Runner(plan, share).outcomes():
             sender.send(outcome)
+    api.shut_down()

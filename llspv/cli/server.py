@@ -101,6 +101,7 @@ class Server:
                     worker.release_client()
                 work(theirs)
             finally:
+                api.shut_down()
                 os._exit(DONE)
         theirs.close()
         self._workers.append(Worker(pid, ours))
