@@ -291,7 +291,7 @@ class Module:
 
     @property
     def version(self) -> Version:
-        return self._resolve().version
+        return self._requirements.resolved().version
 
     def to_bytes(self) -> bytes:
         """The binary, without the decls that nothing reaches. The module can be added to afterwards."""

@@ -348,14 +348,14 @@ def test_statics_structs_matrices_and_control_flow(level, flags):
     static const uint primes[5] = {2, 3, 5, 7, 11};
     static uint calls = 100;
     groupshared uint mirrors[4];
-    uint step(uint old, out bool odd) { calls++; uint made = old * 3 + primes[old % 5]; odd = made & 1; return made; }
+    uint step(uint old, out uint odd) { calls++; uint made = old * 3 + primes[old % 5]; odd = made & 1; return made; }
     [numthreads(4,1,1)] void main(uint lane : SV_GroupIndex) {
         mirrors[3 - lane] = lane;
         GroupMemoryBarrierWithGroupSync();
         Item item = Items[mirrors[lane]];
         uint value = item.pair[lane & 1];
-        for (uint round = 0; round < push.rounds; round++) {
-            bool odd;
+        [loop] for (uint round = 0; round < push.rounds; round++) {
+            uint odd;
             value = step(value, odd);
             switch (value % 3) { case 0: continue; case 1: value += odd; break; default: if (!item.keep) round = 99; }
         }
