@@ -22,7 +22,7 @@ _RULES: Final = (
 
 
 def expand_maths(module: Module, target: Target) -> None:
-    used = {op for function in module.functions.values() for op in function.ops}
+    used = {hardware.IN_FULL.get(op, op) for function in module.functions.values() for op in function.ops}
     missing = {op for op in used if op.startswith("ocl.")}.difference(_RULES, ["ocl.printf"])
     rules: dict[str, Rule] = _RULES.copy()
     for family in _FAMILIES:

@@ -7,10 +7,10 @@ from typing import Final
 from ..ir.builder import Builder, Rule
 from ..ir.expr import Expr, map_lanes, select
 from ..ir.types import F16, F32, Type
-from ..ir.values import Instruction, Value
-from .floats import FORMATS, INF, adjacent, at_most, fabs, format_of, from_words, is_nan, power_of_two
-from .halves import rounds_outwards, to_half_bits
+from ..ir.values import CONTRACT, Instruction, Value
+from .floats import FORMATS, INF, at_most, format_of, from_words, is_nan, power_of_two
 from .integers import absolute, bit_length, clamp, maximum, minimum, value_range
+from .narrowing import rounds_outwards, to_half_bits, truncated_float_bits
 from .routine import call_shared, widened
 
 _SATURATED: Final = ("SaturatedConversion", 28)
@@ -79,10 +79,8 @@ def _int_to_float(n: Expr, scalar: Type, signed: bool, mode: str) -> Expr:
 
 
 def _double_to_float_directed(x: Expr, mode: str) -> Expr:
-    near = x.resize(F32)
-    size, near_size = fabs(x), fabs(near.resize(x.type))
-    outwards = rounds_outwards(x < 0, mode)
-    return select(select(outwards, near_size < size, near_size > size), adjacent(near, outwards), near)
+    bits, lost = truncated_float_bits(x)
+    return select(lost & rounds_outwards(bits < 0, mode), bits + 1, bits).bitcast(F32)
 
 
 def _float_to_float(x: Expr, scalar: Type, mode: str) -> Expr:
@@ -112,7 +110,12 @@ def _convert(builder: Builder, instruction: Instruction) -> Value | None:
 
 
 def _if_decorated(builder: Builder, instruction: Instruction) -> Value | None:
-    return _convert(builder, instruction) if instruction.decorations else None
+    if instruction.decorations:
+        return _convert(builder, instruction)
+    if instruction.op == "fptrunc" and not instruction.flags & CONTRACT:
+        # Mesa otherwise drops a narrowing that is widened again, and its rounding with it.
+        instruction.decorations = (("NoContraction",),)
+    return None
 
 
 # Whether the operand and the result are signed integers.

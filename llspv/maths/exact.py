@@ -32,7 +32,7 @@ from .floats import (
     within,
     words,
 )
-from .halves import to_half_bits
+from .narrowing import to_half_bits
 from .routine import inline, lanewise, per_lane, shared, widened, with_pointer
 
 

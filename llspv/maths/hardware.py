@@ -1,4 +1,4 @@
-"""The device's own approximations: `native_*`, `half_*`, and calls that fast-math lets be approximate."""
+"""The device's own approximations: `native_*`, some of `half_*`, and calls that fast-math lets be approximate."""
 
 from __future__ import annotations
 
@@ -47,6 +47,10 @@ def _device_or_better(op: str, device: Rule) -> Rule:
     return rule
 
 
+def _in_full(builder: Builder, instruction: Instruction) -> Value | None:
+    return builder.emit(IN_FULL[instruction.op], instruction.type, *instruction.operands, flags=instruction.flags)
+
+
 def _not_double(rule: Rule) -> Rule:
     def checked(builder: Builder, instruction: Instruction) -> Value | None:
         if instruction.type.scalar is F64:
@@ -87,6 +91,9 @@ _NATIVE_AT_ANY_WIDTH: Final[dict[str, Rule]] = {
     "sqrt": renamed("glsl.Sqrt"),
 }
 
+# `half_*` allows 8192 ulp. Beside their zeros, where Vulkan bounds only the absolute error, these would miss that.
+IN_FULL: Final = {f"ocl.half_{name}": f"ocl.{name}" for name in ("cos", "log", "log2", "log10", "powr", "sin", "tan")}
+
 APPROXIMATIONS: Final[dict[str, Rule]] = {f"ocl.{name}": rule for name, rule in _NATIVE.items()} | {
     "ocl.acos": renamed("glsl.Acos"),
     "ocl.asin": renamed("glsl.Asin"),
@@ -106,6 +113,7 @@ RULES: Final[dict[str, Rule]] = {
     for name, rule in ({name: _not_double(rule) for name, rule in _NATIVE.items()} | _NATIVE_AT_ANY_WIDTH).items()
     for prefix in ("native", "half")
 } | {
+    **dict.fromkeys(IN_FULL, _in_full),
     "fdiv": _device_or_better("fdiv", lambda builder, instruction: None),
     "ocl.rsqrt": _device_or_better("ocl.rsqrt", _NATIVE_AT_ANY_WIDTH["rsqrt"]),
     "ocl.sqrt": _device_or_better("ocl.sqrt", _NATIVE_AT_ANY_WIDTH["sqrt"]),

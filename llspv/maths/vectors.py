@@ -10,7 +10,7 @@ from ..ir.expr import Expr, map_lanes, select
 from ..ir.types import I16, I32, Type
 from ..ir.values import Instruction, Value
 from .conversions import rounding_mode
-from .halves import from_half_bits, to_half_bits
+from .narrowing import from_half_bits, to_half_bits
 from .routine import operands_of, widened
 
 

@@ -1,4 +1,4 @@
-"""Between floats and the bits of halves, in 32-bit arithmetic.
+"""Between floats of different widths, by way of their bits, in 32-bit arithmetic.
 
 GLSL's PackHalf2x16 has no fixed rounding, and both it and UnpackHalf2x16 may flush subnormal halves.
 """
@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Final
 
 from ..ir.expr import Expr, select
-from ..ir.types import F32, F64
-from .floats import SIGN, fabs, top_word
+from ..ir.types import F32, F64, I32
+from .floats import INF, SIGN, fabs, is_nan, top_word, trunc, words
 from .integers import clamp, minimum
 from .routine import call_shared, shared
 
@@ -30,14 +30,27 @@ def from_half_bits(bits: Expr) -> Expr:
     return (select(magnitude < 0x400, subnormal, (magnitude << 13) + exponent) | (bits ^ magnitude) << 16).bitcast(F32)
 
 
+def truncated_float_bits(x: Expr) -> tuple[Expr, Expr]:
+    """The bits of a double rounded towards zero to a float, and whether it lost any."""
+    low, top = words(x)
+    size = fabs(x)
+    subnormal, huge = size < 2.0**-126, size >= 2.0**128
+    units = select(subnormal, size, 0) * 2.0**149
+    normal = ((top & (SIGN - 1)) - ((1023 - 127) << 20)) << 3 | low >> 29
+    magnitude = select(subnormal, units.cast("fptoui", I32), select(huge, 0x7F7FFFFF, normal))
+    lost = select(subnormal, trunc(units).ne(units), huge | (low << 3).ne(0))
+    finite = size < INF
+    return select(
+        finite, magnitude, select(is_nan(x), 0x7FC00000, top.constant(0x7F800000))
+    ) | top & SIGN, finite & lost
+
+
 def _float_bits(x: Expr) -> Expr:
     """A double is cut to a float whose last bit says if any were lost, so that the next rounding is right."""
     if x.type is not F64:
         return top_word(x)
-    near = x.resize(F32)
-    back = near.resize(F64)
-    bits = top_word(near) & (SIGN - 1) | top_word(x) & SIGN
-    return select(back.compare("one", x), select(fabs(back) > fabs(x), bits - 1, bits) | 1, bits)
+    bits, lost = truncated_float_bits(x)
+    return select(lost, bits | 1, bits)
 
 
 def _round_to_half(x: Expr, mode: str) -> Expr:
