@@ -1,0 +1,7 @@
+"""Differential testing: seeded, well-defined programs, run through llspv and through an oracle that shares no code.
+
+    PYTHONPATH=tests python -m differential ir 0 1000    # LLVM IR, against llvmlite's JIT
+    PYTHONPATH=tests python -m differential c 0 1000     # OpenCL C, against the driver's own compiler
+
+Each failure is shrunk and written to `--out-dir`. Files in `fixtures/differential/` are such failures, since fixed.
+"""

@@ -1,0 +1,99 @@
+"""Runs programs on each device and on their oracle, and says how they differ."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from support import Device, compile_cl, oracle
+
+from .ir_programs import HEADER
+from .native import run_natively, tidied
+from .program import GROUP, ITEMS, Program, buffers
+
+ORACLE = "oracle"
+
+
+class Failure(NamedTuple):
+    """`kind` is "wrong" for other values than the oracle's, or the name of an exception."""
+
+    program: Program
+    device: str
+    kind: str
+    detail: str
+
+    @property
+    def symptom(self):
+        """What stays the same while the program shrinks."""
+        return self.device, self.kind, "" if self.kind == "wrong" else re.sub(r"\d+", "", self.detail)[:30]
+
+
+def source(programs):
+    return (HEADER if programs[0].language == "ir" else "") + "".join(program.text for program in programs)
+
+
+def _launch(built, program):
+    run = built.run(f"k{program.seed}", buffers(program.seed), ITEMS, GROUP)
+    return [run[ordinal] for ordinal in range(4)]
+
+
+def _expected(programs):
+    if programs[0].language == "ir":
+        return run_natively(source(programs), [program.seed for program in programs])
+    built = oracle(source(programs), options="-w -cl-opt-disable")
+    return [_launch(built, program) for program in programs]
+
+
+def _actual(programs, device):
+    ir = source(programs)
+    if programs[0].language == "c":
+        ir = compile_cl(ir, *programs[0].compiler, flags=("-w",))
+    built = Device(device).build(ir)
+    return [_launch(built, program) for program in programs]
+
+
+def _each(programs, device, run):
+    """For each program, its buffers or a `Failure`. They share a module unless that fails."""
+    try:
+        return run(programs)
+    except Exception as error:
+        if len(programs) == 1:
+            return [Failure(programs[0], device, type(error).__name__, str(error))]
+    half = len(programs) // 2
+    return _each(programs[:half], device, run) + _each(programs[half:], device, run)
+
+
+def _difference(expected, actual):
+    for name, want, got in zip(("out", "in", "data", "more"), expected, actual, strict=True):
+        for index in np.flatnonzero(want != got)[:1]:
+            item, word = divmod(index, len(want) // ITEMS)
+            return f"item {item}, {name} byte {4 * word}: expected {want[index]:#x}, got {got[index]:#x}"
+    return ""
+
+
+def compare(programs, devices):
+    """The failures among `programs`, which have one language and compiler."""
+    expected = _each(programs, ORACLE, _expected)
+    failures = [result for result in expected if isinstance(result, Failure)]
+    for device in devices:
+        actual = _each(programs, device, lambda some, device=device: _actual(some, device))
+        for program, want, got in zip(programs, expected, actual, strict=True):
+            if isinstance(got, Failure):
+                failures.append(got)
+            elif not isinstance(want, Failure) and (difference := _difference(want, got)):
+                failures.append(Failure(program, device, "wrong", difference))
+    return failures
+
+
+def shrink(failure):
+    """The same failure, in a smaller program."""
+    devices = [] if failure.device == ORACLE else [failure.device]
+
+    def recurrences(program):
+        return [found for found in compare([program], devices) if found.symptom == failure.symptom]
+
+    smaller = failure.program.shrink(recurrences)
+    versions = (
+        [replace(smaller, parts=[text]) for text in tidied(source([smaller]))] if smaller.language == "ir" else []
+    )
+    return next((found for program in [*versions, smaller] for found in recurrences(program)), failure)
