@@ -196,6 +196,13 @@ def test_work_group_functions(device):
     check_groups(device, cases, "16", (4, 4), declarations)
 
 
+def test_uniform_arithmetic_uses_its_extension(opencl):
+    source = """__attribute__((overloadable)) int work_group_reduce_mul(int), work_group_scan_inclusive_logical_or(int);
+    kernel void test(global int *x) { *x = work_group_reduce_mul(*x) + work_group_scan_inclusive_logical_or(*x); }"""
+    result = opencl.translate(compile_cl(source, std="CL2.0"), spirv_ext="+SPV_KHR_uniform_group_instructions")
+    assert re.findall(r"OpGroup\w+", disassemble(result.binary)) == ["OpGroupIMulKHR", "OpGroupLogicalOrKHR"]
+
+
 def test_sub_group_functions(device):
     def mask(v):
         return sum(1 << index for index, each in enumerate(v) if each > 1)

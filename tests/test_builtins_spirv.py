@@ -176,6 +176,7 @@ def calling(declaration, arguments=""):
         ("i32 @__spirv_GroupIAdd(i32, i32, i32)", "i32 2, i32 %n, i32 1", "GroupOperation operand .* not a constant"),
         ("i32 @__spirv_GroupIAdd(i32, i32, i32)", "i32 2, i32 99, i32 1", "99 is no GroupOperation"),
         ("i32 @__spirv_SpecConstant(i32, i32)", "i32 1, i32 %n", "a constant scalar"),
+        ("float @__spirv_glsl_FSign(float)", "float 1.0", "opencl has no GLSL.std.450"),
         ("void @__spirv_Kill()", "", "OpKill needs the Shader capability"),
         ("float @_Z3sinDv2_f(double)", "double 1.0", "other types than the built-in 'sin'"),
         ("float @_Z3sind(double)", "double 1.0", "other types than the built-in 'sin'"),

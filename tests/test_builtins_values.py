@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from support import compile_cl, disassemble, oracle
+from support import Device, compile_cl, disassemble, oracle
 
 ITEMS = 32
 SLOT = 64
@@ -190,7 +190,8 @@ def test_work_item_functions_in_and_out_of_range(device):
         assert list(out[y, x]) == [*along[0], *along[1], *outside * 4, 2, y % 3 * 2 + x % 2]
 
 
-def test_bit_fields_and_integer_dot_products(device):
+@pytest.mark.parametrize(("name", "extensions"), [("opencl", ""), ("opencl", "+all"), ("vulkan", "")])
+def test_bit_fields_and_integer_dot_products(name, extensions):
     source = """kernel void test(global uint *out, global const uint *in) {
         uint i = get_global_id(0), x = in[i], y = in[i + 40], count = i, offset = (32 - i) * (i % 3) / 2;
         out += i * 12;
@@ -208,7 +209,7 @@ def test_bit_fields_and_integer_dot_products(device):
         out[11] = dot_acc_sat_4x8packed_us_int(x, y, -0x7ffffff0); }"""
     words = np.random.default_rng(1).integers(0, 1 << 32, 80, np.uint32)
     ir = compile_cl(source, 22, std="CL3.0")
-    out = device.run(ir, "test", [np.zeros((33, 12), np.uint32), words], 33)[0]
+    out = Device(name).run(ir, "test", [np.zeros((33, 12), np.uint32), words], 33, spirv_ext=extensions)[0]
     for i in range(33):
         x, y, offset, ones = int(words[i]), int(words[i + 40]), (32 - i) * (i % 3) // 2, (1 << i) - 1
         field = x >> offset & ones
@@ -230,11 +231,11 @@ def test_bit_fields_and_integer_dot_products(device):
         assert list(out[i]) == [each & 0xFFFFFFFF for each in wanted]
 
 
-def test_half_arithmetic(opencl):
+def test_half_arithmetic(device):
     source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
     kernel void test(global half4 *x, global short4 *less) {
         *less = isless(*x, (half4)2); *x = fmax(sqrt(*x), (half)1) + convert_half4_rtz((int4)2051); }"""
-    run = opencl.run(compile_cl(source), "test", [np.float16([0.25, 4, 16, 36]), np.zeros(4, np.int16)])
+    run = device.run(compile_cl(source), "test", [np.float16([0.25, 4, 16, 36]), np.zeros(4, np.int16)])
     assert list(run[0]) == list(np.float16([1, 2, 4, 6]) + np.float16(2050))
     assert list(run[1]) == [-1, 0, 0, 0]
 
@@ -258,3 +259,20 @@ def test_a_format_in_global_memory_moves_to_constant_memory(opencl):
     }"""
     assert "OpExtension" not in disassemble(opencl.translate(ir).binary)
     assert opencl.run(ir, "test", [np.int32(5)]).printed == "5\n"
+
+
+def test_a_format_known_only_at_run_time_uses_the_extension(opencl):
+    ir = """target triple = "spir64"
+    declare i32 @printf(ptr addrspace(1), ...)
+    define spir_kernel void @test(ptr addrspace(1) %format) {
+      call i32 (ptr addrspace(1), ...) @printf(ptr addrspace(1) %format)
+      ret void
+    }"""
+    extension = "SPV_EXT_relaxed_printf_string_address_space"
+    assert f'OpExtension "{extension}"' in disassemble(opencl.translate(ir, spirv_ext=f"+{extension}").binary)
+
+
+def test_clocks(device):
+    reads = "clock_read_device() + clock_read_work_group() + clock_read_hilo_sub_group().y"
+    ir = compile_cl(f"kernel void test(global ulong *out) {{ *out = {reads}; }}", 22, std="CL3.0")
+    assert disassemble(device.translate(ir, spirv_ext="+SPV_KHR_shader_clock").binary).count("OpReadClockKHR") == 3

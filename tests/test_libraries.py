@@ -1,4 +1,4 @@
-"""Modules without kernels, which spirv-link joins with their callers; and C++ for OpenCL."""
+"""Modules without kernels, which spirv-link joins with their callers; C++ for OpenCL, and blocks."""
 
 import numpy as np
 import pytest
@@ -63,3 +63,15 @@ kernel void test(global float *out, float x) {
 def test_cpp_for_opencl(device, clang, level):
     ir = compile_cl(CLASSES, clang, level, "CLC++")
     assert list(device.run(ir, "test", [np.zeros(3, np.float32), np.float32(-3)])[0]) == [2, 1, 88]
+
+
+@pytest.mark.parametrize(("clang", "level"), [(14, "O0"), (22, "O2")])
+def test_blocks_and_program_scope_variables(device, clang, level):
+    source = """global int launches = 10;
+    int (^const twice)(int) = ^(int x) { return 2 * x; };
+    kernel void test(global int *out, int n) {
+        int (^add)(int) = ^(int x) { out[1] = ++launches; return x + n; };
+        out[0] = add(1) + twice(n); }"""
+    program = device.build(compile_cl(source, clang, level, "CL2.0"))
+    runs = [list(program.run("test", [np.zeros(2, np.int32), np.int32(3)])[0]) for _ in range(2)]
+    assert runs == [[10, 11], [10, 12]]

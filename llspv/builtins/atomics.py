@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from ..ir.constants import constant, i32
+from ..ir.scopes import ACQUIRE, ACQUIRE_RELEASE, DEVICE, RELAXED, RELEASE
 from ..ir.types import BOOL, I32, VOID, Type, integer, struct
 from ..ir.values import Value
 from .call import Call, Row, underlying
-from .synchronisation import ACQUIRE, ACQUIRE_RELEASE, DEVICE, RELAXED, RELEASE, in_scope, memory_order
+from .synchronisation import in_scope, memory_order
 
 # A load cannot release, nor a store acquire.
 _LOAD_ORDERS: Final = {RELEASE: RELAXED, ACQUIRE_RELEASE: ACQUIRE}

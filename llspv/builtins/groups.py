@@ -8,10 +8,10 @@ from typing import Final
 
 from ..ir.builder import Builder
 from ..ir.constants import Constant, Literal, constant, i32
+from ..ir.scopes import DEVICE, SUBGROUP, WORKGROUP
 from ..ir.types import BOOL, I32, Type, lanes
 from ..ir.values import Value
 from .call import Call, Row, possible_bits
-from .synchronisation import DEVICE, SUBGROUP, WORKGROUP
 from .workitem import read_dimensions
 
 # SPIR-V's GroupOperation.
@@ -126,8 +126,8 @@ def _collective(call: Call, *cluster: Value) -> Value:
 
 
 def _uniform_arithmetic(call: Call) -> Value:
-    """cl_khr_work_group_uniform_arithmetic."""
-    if call.can_use("SPV_KHR_uniform_group_instructions"):
+    """cl_khr_work_group_uniform_arithmetic. Shaders compute every work-group collective in local memory anyway."""
+    if call.target.shader or call.target.allows("SPV_KHR_uniform_group_instructions"):
         return _collective(call)
     if "Logical" in call.op:
         return _combine_bits(call, call.widen(_predicate(call)))
@@ -182,7 +182,9 @@ def _product(call: Call) -> Value:
 
 def _read_clock(call: Call) -> None:
     call.target.require("SPV_KHR_shader_clock", f"'{call.name}'")
-    call.become("OpReadClockKHR", [i32(_CLOCKS[call.name.removeprefix("clock_read_").removeprefix("hilo_")])])
+    scope = _CLOCKS[call.name.removeprefix("clock_read_").removeprefix("hilo_")]
+    # Shaders have no work-group clock, but a work-group shares the device's.
+    call.become("OpReadClockKHR", [i32(DEVICE if call.target.shader and scope == WORKGROUP else scope)])
 
 
 _EITHER_GROUP: Final = {

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from ..ir.constants import i32
+from ..ir.scopes import SUBGROUP, WORKGROUP
 from ..ir.types import BOOL, I8
 from ..ir.values import Value
 from .call import Call, Row
-from .synchronisation import SUBGROUP, WORKGROUP
 
 
 def _access(call: Call) -> None:

@@ -169,6 +169,8 @@ def _as_boolean(call: Call, value: Value) -> Value:
 
 
 def _instruction(call: Call) -> Value:
+    if call.op.startswith("glsl.") and not call.target.shader:
+        raise Unsupported(f"{call.target.name} has no GLSL.std.450 for '{call.name}'", "call a __spirv_ocl_* function")
     type, operands = _result_type(call), _encoded(call, _arguments(call))
     if grammar.instruction(call.op).has_type and type is VOID and call.op != "ocl.prefetch" and "vstore" not in call.op:
         raise Unsupported(f"'{call.name}' is declared without the result of {call.op}", "return it, or mark it sret")

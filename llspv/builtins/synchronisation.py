@@ -8,22 +8,22 @@ from typing import Final
 
 from ..ir.builder import DROP
 from ..ir.constants import constant, i32, known_bits
+from ..ir.scopes import (
+    ACQUIRE,
+    ACQUIRE_RELEASE,
+    ALL_DEVICES,
+    DEVICE,
+    INVOCATION,
+    RELAXED,
+    RELEASE,
+    SEQUENTIAL,
+    SUBGROUP,
+    WORKGROUP,
+)
 from ..ir.types import VOID, Type, vector
 from ..ir.values import Value
 from .call import Call, Row
 from .handle_types import EVENT
-
-ALL_DEVICES: Final = 0
-DEVICE: Final = 1
-WORKGROUP: Final = 2
-SUBGROUP: Final = 3
-INVOCATION: Final = 4
-
-RELAXED: Final = 0
-ACQUIRE: Final = 2
-RELEASE: Final = 4
-ACQUIRE_RELEASE: Final = 8
-SEQUENTIAL: Final = 0x10
 
 _SCOPES: Final = {0: INVOCATION, 1: WORKGROUP, 2: DEVICE, 3: ALL_DEVICES, 4: SUBGROUP}
 _ORDERS: Final = {0: RELAXED, 1: ACQUIRE, 2: ACQUIRE, 3: RELEASE, 4: ACQUIRE_RELEASE}
