@@ -129,6 +129,29 @@ def test_image_instructions(device):
     assert list(device.run(ir, "test", args)[0]) == [1, 127, 128, 255]
 
 
+def test_enqueue_instructions_get_typed_operands(opencl):
+    ir = """target triple = "spir64"
+    %range = type { i32, [3 x i64], [3 x i64], [3 x i64] }
+    declare target("spirv.Queue") @__spirv_GetDefaultQueue()
+    declare void @__spirv_BuildNDRange_2D(ptr sret(%range), ptr, ptr, ptr)
+    declare i32 @__spirv_EnqueueKernel(
+      target("spirv.Queue"), i32, ptr, i32, ptr addrspace(4), ptr addrspace(4), ptr, ptr addrspace(4), i32, i32)
+    define spir_kernel void @child(ptr addrspace(4) %block) { ret void }
+    define spir_kernel void @test() {
+      %sizes = alloca [2 x i64]
+      %range = alloca %range
+      call void @__spirv_BuildNDRange_2D(ptr sret(%range) %range, ptr %sizes, ptr %sizes, ptr %sizes)
+      %queue = call target("spirv.Queue") @__spirv_GetDefaultQueue()
+      call i32 @__spirv_EnqueueKernel(target("spirv.Queue") %queue, i32 0, ptr %range, i32 0, ptr addrspace(4) null,
+        ptr addrspace(4) null, ptr @child, ptr addrspace(4) null, i32 0, i32 8)
+      ret void
+    }"""
+    assembly = disassemble(opencl.translate(ir).binary)
+    assert len(re.findall(r"OpLoad %_arr_ulong_\w+_2 ", assembly)) == 3
+    events = re.search(r"OpEnqueueKernel %uint %queue %uint_0 %\w+ %uint_0 (%\w+) %\w+ %child ", assembly)[1]
+    assert re.search(rf"{events} = Op\w+ %_ptr_Generic_DeviceEvent", assembly)
+
+
 def test_a_terminator_ends_its_block():
     ir = """target triple = "spirv-unknown-vulkan1.3-pixel"
     @__spirv_BuiltInFragCoord = external addrspace(7) constant <4 x float>

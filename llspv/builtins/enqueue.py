@@ -5,18 +5,24 @@ from __future__ import annotations
 from typing import Final
 
 from ..diagnostics import Unsupported
-from ..ir.builder import DROP, Builder, rewrite
-from ..ir.constants import Address, Aggregate, Null, constant, i32
-from ..ir.types import BOOL, GENERIC, I8, I32, VOID, Type, array, pointer, struct
+from ..ir.builder import Builder, rewrite
+from ..ir.constants import Address, Aggregate, Null, i32, zero
+from ..ir.types import BOOL, GENERIC, I8, I32, Type, array, pointer, struct
 from ..ir.values import Function, Instruction, Module, Value
 from .call import Call, Row, underlying
 from .handle_types import DEVICE_EVENT
 
 _FEATURE: Final = "device-side enqueue"
-
-
-def _typed(builder: Builder, address: Value, pointee: Type) -> Value:
-    return builder.bitcast(address, pointer(address.type.space, pointee))
+# A letter for each operand: the Function, or a pointer to the Range, to Device events, to the Block or to a Size.
+BLOCK_OPERANDS: Final = {
+    "OpEnqueueKernel": "--R-DDFB--",
+    "OpGetKernelNDrangeSubGroupCount": "RFB--",
+    "OpGetKernelNDrangeMaxSubGroupSize": "RFB--",
+    "OpGetKernelWorkGroupSize": "FB--",
+    "OpGetKernelPreferredWorkGroupSizeMultiple": "FB--",
+    "OpGetKernelLocalSizeForSubgroupCount": "-FB--",
+    "OpGetKernelMaxNumSubgroups": "FB--",
+}
 
 
 def _range_type(builder: Builder) -> Type:
@@ -35,56 +41,67 @@ def _is_valid_event(call: Call) -> Value:
     return call.widen(call.builder.emit("OpIsValidEvent", BOOL, call.operands[0]))
 
 
+def range_sizes(call: Call, sizes: list[Value]) -> list[Value]:
+    """With a name that ends in 2D or 3D, each argument points to an array of that many sizes."""
+    if not call.name.endswith(("2D", "3D")):
+        return sizes
+    type = array(call.builder.layout.size_type, int(call.name[-2]))
+    return [call.builder.load(type, size) if size.type.is_pointer else size for size in sizes]
+
+
 def _build_range(call: Call) -> Value:
     call.require_opencl_2(_FEATURE)
-    builder, (result, *sizes) = call.builder, call.operands
-    dimensions = int(call.name[-2])
-    type = builder.layout.size_type if dimensions == 1 else array(builder.layout.size_type, dimensions)
-    absent = constant(type, 0) if dimensions == 1 else Null(type)
-    values = sizes if dimensions == 1 else [builder.load(type, address) for address in sizes]
+    builder, values = call.builder, range_sizes(call, call.operands[1:])
+    absent = zero(values[0].type)
     offset = values.pop(0) if len(values) == 3 else absent
     global_size, local_size = [*values, absent][:2]
-    builder.store(builder.emit("OpBuildNDRange", _range_type(builder), global_size, local_size, offset), result)
-    return DROP
+    built = builder.emit("OpBuildNDRange", _range_type(builder), global_size, local_size, offset)
+    return builder.store(built, call.operands[0])
+
+
+def typed_operands(builder: Builder, op: str, operands: list[Value]) -> list[Value]:
+    """The operands of an instruction that takes a block, with the function itself and each pointer's own type.
+
+    The specification has values for the range and the local sizes, but drivers read pointers to them.
+    """
+    pointees = {"R": _range_type(builder), "D": DEVICE_EVENT, "B": I8, "S": builder.layout.size_type}
+    typed: list[Value] = []
+    for operand, role in zip(operands, BLOCK_OPERANDS[op].ljust(len(operands), "S"), strict=False):
+        if role == "F":
+            operand = underlying(operand)
+            if not isinstance(operand, Function):
+                raise Unsupported(f"the block for {op} is chosen at run time", "pass one block literal")
+        elif role in pointees and operand.type.is_pointer:
+            operand = builder.bitcast(operand, pointer(operand.type.space, pointees[role]))
+        typed.append(operand)
+    return typed
 
 
 def _block(call: Call, index: int) -> list[Value]:
     """The Invoke, Param, Param Size and Param Align operands. A block literal starts with its size and alignment."""
-    builder, invoke, literal = call.builder, underlying(call.operands[index]), call.operands[index + 1]
-    if not isinstance(invoke, Function):
-        raise Unsupported(f"the block passed to '{call.name}' is chosen at run time", "pass one block literal")
-    size, align = [builder.load(I32, builder.element_pointer(I32, literal, word)) for word in (0, 1)]
-    return [invoke, _typed(builder, literal, I8), size, align]
-
-
-def _range(call: Call, index: int) -> Value:
-    """The specification has the struct itself here, but drivers read a pointer to it."""
-    return _typed(call.builder, call.operands[index], _range_type(call.builder))
+    builder, literal = call.builder, call.operands[index + 1]
+    header = [builder.load(I32, builder.element_pointer(I32, literal, word)) for word in (0, 1)]
+    return [call.operands[index], literal, *header]
 
 
 def _local_sizes(call: Call) -> list[Value]:
-    """As with the range, drivers read pointers into the array of sizes."""
     builder, count = call.builder, call.constant(-2, "number of local arguments")
-    size_type = builder.layout.size_type
-    addresses = [builder.element_pointer(size_type, call.operands[-1], index) for index in range(count)]
-    return [_typed(builder, address, size_type) for address in addresses]
+    return [builder.element_pointer(builder.layout.size_type, call.operands[-1], index) for index in range(count)]
 
 
 def _enqueue_kernel(call: Call) -> None:
     call.require_opencl_2(_FEATURE)
-    if "events" in call.name:
-        events = [call.operands[3], *[_typed(call.builder, address, DEVICE_EVENT) for address in call.operands[4:6]]]
-    else:
-        none = _typed(call.builder, Null(pointer(GENERIC)), DEVICE_EVENT)
-        events = [i32(0), none, none]
-    block = _block(call, 6 if "events" in call.name else 3)
+    has_events, none = "events" in call.name, Null(pointer(GENERIC))
+    events = call.operands[3:6] if has_events else [i32(0), none, none]
+    block = _block(call, 6 if has_events else 3)
     sizes = _local_sizes(call) if call.name.endswith("varargs") else []
-    call.become("OpEnqueueKernel", [*call.operands[:2], _range(call, 2), *events, *block, *sizes], VOID)
+    call.become(call.op, typed_operands(call.builder, call.op, [*call.operands[:3], *events, *block, *sizes]))
 
 
 def _query_kernel(call: Call) -> None:
     call.require_opencl_2(_FEATURE)
-    call.become(call.op, [_range(call, 0), *_block(call, 1)] if len(call.operands) == 3 else _block(call, 0))
+    operands = [*call.operands[:-2], *_block(call, len(call.operands) - 2)]
+    call.become(call.op, typed_operands(call.builder, call.op, operands))
 
 
 def _is_block_body(value: Value | None) -> bool:
@@ -121,10 +138,10 @@ ROWS: Final = {
     "ndrange_1D": Row("i ii iii", expand=_build_range),
     "ndrange_2D": Row("p pp ppp", expand=_build_range),
     "ndrange_3D": Row("p pp ppp", expand=_build_range),
-    "__enqueue_kernel_basic": Row("Qippp", expand=_enqueue_kernel),
-    "__enqueue_kernel_varargs": Row("Qipppip", expand=_enqueue_kernel),
-    "__enqueue_kernel_basic_events": Row("Qipipppp", expand=_enqueue_kernel),
-    "__enqueue_kernel_events_varargs": Row("Qipippppip", expand=_enqueue_kernel),
+    "__enqueue_kernel_basic": Row("Qippp", "OpEnqueueKernel", _enqueue_kernel),
+    "__enqueue_kernel_varargs": Row("Qipppip", "OpEnqueueKernel", _enqueue_kernel),
+    "__enqueue_kernel_basic_events": Row("Qipipppp", "OpEnqueueKernel", _enqueue_kernel),
+    "__enqueue_kernel_events_varargs": Row("Qipippppip", "OpEnqueueKernel", _enqueue_kernel),
     "__get_kernel_work_group_size_impl": Row("pp", "OpGetKernelWorkGroupSize", _query_kernel),
     "__get_kernel_preferred_work_group_size_multiple_impl": Row(
         "pp", "OpGetKernelPreferredWorkGroupSizeMultiple", _query_kernel

@@ -15,6 +15,7 @@ from ..ir.values import NONTEMPORAL, VOLATILE, Block, Value
 from ..spirv import grammar
 from .call import TERMINATORS, Call, Expansion, Row
 from .conversions import ROUNDING_MODES, convert
+from .enqueue import BLOCK_OPERANDS, range_sizes, typed_operands
 from .handle_types import DEVICE_EVENT, EVENT
 from .pointers import printf
 from .spirv_variables import read_builtin
@@ -165,6 +166,8 @@ def _declare_atomic_width(call: Call, type: Type) -> None:
 
 
 def _as_boolean(call: Call, value: Value) -> Value:
+    if not value.type.scalar.is_int:
+        raise _wrong_operands(call)
     return value if value.type.scalar is BOOL else call.builder.compare("ne", value, 0)
 
 
@@ -200,6 +203,20 @@ def _two_results(call: Call) -> Value:
     return _deliver(call, builder.construct(type, [low, high]))
 
 
+def _with_block(call: Call) -> None:
+    call.become(call.op, typed_operands(call.builder, call.op, _encoded(call, call.operands)))
+
+
+def _build_range(call: Call) -> Value:
+    sizes = range_sizes(call, _encoded(call, _arguments(call)))
+    return _deliver(call, call.builder.emit(call.op, _result_type(call), *sizes))
+
+
+def _printf(call: Call) -> None:
+    _encoded(call, call.operands)
+    printf(call)
+
+
 def _terminate(call: Call) -> Value:
     """What follows the call goes to a block that nothing reaches."""
     call.builder.terminate("unreachable" if call.op == "OpUnreachable" else call.op, _encoded(call, call.operands), [])
@@ -221,6 +238,8 @@ def _cast(call: Call) -> Value:
 
 def _compare(call: Call) -> Value:
     left, right = _encoded(call, call.operands)
+    if not left.type.scalar.is_float:
+        raise _wrong_operands(call)
     return call.widen(call.builder.compare(_PREDICATES[call.op], left, right))
 
 
@@ -269,13 +288,15 @@ _SPECIAL: Final[dict[str, Expansion]] = {
     **dict.fromkeys(_CASTS, _cast),
     **dict.fromkeys(_PREDICATES, _compare),
     **dict.fromkeys(_LOW_HALVES, _two_results),
+    **dict.fromkeys(BLOCK_OPERANDS, _with_block),
     "OpSelect": _select,
     "OpLoad": _access_memory,
     "OpStore": _access_memory,
     "OpSpecConstant": _spec_constant,
     "OpSpecConstantComposite": _spec_constant_composite,
     "OpConstantSampler": _instruction,
-    "ocl.printf": printf,
+    "OpBuildNDRange": _build_range,
+    "ocl.printf": _printf,
 }
 
 
