@@ -115,12 +115,6 @@ def _normalize(builder: Builder, image: ImageArgument, coordinate: Value, flags:
     return builder.construct(coordinate.type, parts)
 
 
-def _texel_centre(builder: Builder, image: ImageArgument, coordinate: Value) -> Value:
-    type = coordinate.type.with_scalar(F32)
-    halves = [constant(F32, 0.5 if axis < image.dimensions else 0) for axis in range(type.count)]
-    return builder.binary("fadd", builder.emit("sitofp", type, coordinate), builder.construct(type, list(halves)))
-
-
 class Images:
     """Expands one function. Its images and samplers are the kernel's own: other functions have been inlined."""
 
@@ -232,11 +226,12 @@ class Images:
         coordinate = _coordinate(builder, image, instruction.operands[1])
         is_integer = coordinate.type.scalar.is_int
         if is_integer:
-            coordinate = _texel_centre(builder, image, coordinate)
+            coordinate = builder.emit("sitofp", coordinate.type.with_scalar(F32), coordinate)
         # Vulkan allows unnormalised coordinates only in plain 1D and 2D images.
         must_scale = image.arrayed or image.dimensions == 3
         if must_scale:
-            flags = i32(_LINEAR) if is_integer else self._flags(sampler)
+            # Integer coordinates are unnormalised and unfiltered.
+            flags = i32(0) if is_integer else self._flags(sampler)
             if not _is_normalized(flags):
                 coordinate = _normalize(builder, image, coordinate, flags)
         descriptor = self._descriptor(builder, sampler, must_scale, texel.is_int)
