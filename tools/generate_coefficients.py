@@ -138,6 +138,7 @@ def fits(width):
         "RECIPROCAL_GAMMA": Fit(
             "(1 / gamma(1 + r) - 1) / r", lambda r: (mp.rgamma(1 + r) - 1) / r, -0.5, 0.5, lambda r: 2, 1
         ),
+        "LGAMMA": relative("lgamma(2 + r) / r", lambda r: mp.loggamma(2 + r) / r, -0.5, 0.5, 2),
         "STIRLING": relative(
             "gamma(a) / (a / e)**(a - 1/2), in 1 / a",
             lambda t: mp.exp(mp.loggamma(1 / t) + (1 / t - 0.5) * (mp.ln(t) + 1)),

@@ -9,6 +9,7 @@ from ..ir.values import Module
 _ARITHMETIC: Final = frozenset({
     "fadd", "fsub", "fmul", "fdiv", "fneg", "fcmp", "fpext", "fptrunc", "OpDot", "OpFmaKHR", "OpIsInf", "OpIsNan",
 })  # fmt: skip
+_WAIVERS: Final = ("no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math")
 # From metadata, a mode comes as a number.
 _PRESERVE: Final = ("SignedZeroInfNanPreserve", 4461)
 _ROUNDING: Final = ("RoundingModeRTE", 4462, 4463)
@@ -33,7 +34,7 @@ def set_float_controls(module: Module) -> None:
         if kernel.execution_model != "Kernel":
             continue
         stated = {mode[0] for mode in kernel.execution_modes}
-        if stated.isdisjoint(_PRESERVE) and kernel.attributes.get("no-nans-fp-math") != "true":
+        if stated.isdisjoint(_PRESERVE) and any(kernel.attributes.get(name) != "true" for name in _WAIVERS):
             kernel.execution_modes += [("SignedZeroInfNanPreserve", width) for width in widths]
         if stated.isdisjoint(_ROUNDING) and 16 in widths:
             kernel.execution_modes += [("RoundingModeRTE", width) for width in widths]

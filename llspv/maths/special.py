@@ -8,7 +8,7 @@ from typing import Final
 from ..ir.builder import Rule
 from ..ir.constants import i32
 from ..ir.expr import Expr, choose, loop, select, struct_of
-from .coefficients import ERF, ERFC, ERFC_RANGE, LOG2_E, RECIPROCAL_GAMMA, STIRLING
+from .coefficients import ERF, ERFC, ERFC_RANGE, LGAMMA, LOG2_E, RECIPROCAL_GAMMA, STIRLING
 from .exponential import exp_parts
 from .floats import INF, NAN, at_most, fabs, head, is_inf, is_nan, polynomial, rint, scale, times_sign, trunc
 from .logarithm import log, log1p
@@ -87,7 +87,10 @@ def _tgamma(x: Expr) -> Expr:
 def _small_lgamma(x: Expr) -> Expr:
     excess, product = _recurrence(x).split()
     logarithm = log(fabs(product))
-    return select(x > 0.5, logarithm, -logarithm) - log1p(excess)
+    # Near 2, the two logarithms would cancel.
+    rest = x - 2
+    near_two = rest * polynomial(rest, LGAMMA)
+    return select(fabs(rest) <= 0.5, near_two, select(x > 0.5, logarithm, -logarithm) - log1p(excess))
 
 
 def _large_lgamma(x: Expr) -> Expr:

@@ -42,7 +42,11 @@ def sample_floats(dtype, count=480):
         drawn = np.ldexp(random.uniform(-2, 2, count), exponents).astype(dtype)
     numbers = np.concatenate([np.array([0, -0.0, np.inf, -np.inf, np.nan], dtype), edges, -edges, drawn])[:count]
     # lavapipe flushes subnormal floats and doubles.
-    return numbers if dtype is np.float16 else np.where(np.abs(numbers) < np.finfo("f4").tiny, numbers * 0, numbers)
+    return (
+        numbers
+        if dtype is np.float16
+        else np.where(np.abs(numbers) < np.finfo("f4").tiny, np.copysign(0, numbers), numbers)
+    )
 
 
 def check(device, column, cases, lanes):
