@@ -312,7 +312,9 @@ class Program:
     @property
     def ir(self):
         whole, one = f"[{ITEMS * SLICE} x i8]", f"[{SLICE} x i8]"
-        buffers = ", ".join(f"ptr addrspace(1) {name}" for name in ("%results", "%out", "%other", "%in", "%numbers"))
+        buffers = ", ".join(
+            f"ptr addrspace(1) noalias {name}" for name in ("%results", "%out", "%other", "%in", "%numbers")
+        )
         body = "\n".join(self.lines)
         return f"""
 target triple = "{self.triple}-unknown-unknown"

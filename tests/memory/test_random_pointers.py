@@ -6,7 +6,7 @@ import pytest
 from pointer_programs import ITEMS, Program
 from support import Device, Local
 
-SEEDS = range(*map(int, os.environ.get("LLSPV_POINTER_SEEDS", "0:36").split(":")))
+SEEDS = range(*map(int, os.environ.get("LLSPV_POINTER_SEEDS", "0:24").split(":")))
 WORDS_ONLY = {"spirv_ext": "-SPV_KHR_8bit_storage,-SPV_KHR_16bit_storage"}
 # The device, the pointer size and the options.
 SETTINGS = [

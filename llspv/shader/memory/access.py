@@ -1,4 +1,4 @@
-"""Loads, stores and atomics of any type and alignment, made of accesses to a storage's units."""
+"""Loads and stores of any type and alignment, made of accesses to a storage's units."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from ...ir.values import Instruction, Value
 from ...legalize.access import alignment_at
 from .offsets import Indexer, Offset
 from .storage import Storage
-from .usage import atomic_type
 
 _RELAXED: Final = i32(0)
 
@@ -71,7 +70,7 @@ def _whole_units(b: Builder, type: Type, alignment: int, unit: Type) -> int:
     if unit is type:
         return 1 if alignment >= b.layout.size(unit) else 0
     count, rest = divmod(type.bits * type.count, unit.bits * unit.count)
-    return count if rest == 0 and count <= 4 and alignment >= b.layout.size(unit) else 0
+    return count if rest == 0 and count <= (1 if unit.is_vector else 4) and alignment >= b.layout.size(unit) else 0
 
 
 def _parts(type: Type, alignment: int) -> Type:
@@ -152,14 +151,3 @@ def _store_part(b: Builder, place: Place, value: Value, unit: Type, flags: int) 
     # Clear only the bits that end up clear, so that many writers of one value never show a reader another.
     b.keep(Instruction("OpAtomicAnd", unit, [address, i32(scope), _RELAXED, b.or_(others, bits)]))
     b.keep(Instruction("OpAtomicOr", unit, [address, i32(scope), _RELAXED, bits]))
-
-
-def atomic(b: Builder, place: Place, instruction: Instruction) -> Value:
-    unit = atomic_type(instruction)
-    values = [b.bitcast(value, unit) if value.type.is_float else value for value in instruction.operands[1:]]
-    copy = instruction.like(VOID if instruction.type is VOID else unit, [*place.elements(b, unit, 1), *values])
-    copy.source = VOID
-    if unit.is_int and unit.bits == 64:
-        b.module.capabilities.add("Int64Atomics")
-    b.keep(copy)
-    return DROP if copy.type is VOID else b.bitcast(copy, instruction.type)

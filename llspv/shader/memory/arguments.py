@@ -8,7 +8,7 @@ from ...ir.builder import Builder
 from ...ir.constants import i32
 from ...ir.datalayout import round_up
 from ...ir.types import CONSTANT, I32, I64, Decoration, Type
-from ...ir.values import Argument, Block, Instruction, Value, Variable
+from ...ir.values import Argument, Value, Variable
 from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout
 from ...legalize.memory import repeat
 from ...target import Target
@@ -16,8 +16,8 @@ from .access import Place, load, store
 from .declarations import Declarations
 from .objects import BUFFER, BY_VALUE, Object
 from .offsets import Indexer, Offset
-from .points_to import Survey
 from .storage import PushStorage, Storage, UniformStorage
+from .survey import Survey
 from .units import WORD
 
 # All that Vulkan guarantees.
@@ -37,10 +37,8 @@ def _symbol_name(entry: ArgumentLayout) -> str:
 
 
 def _may_overlap(object: Object) -> bool:
-    """Whether a buffer may be another argument too. Constant memory does not change while a kernel runs."""
-    argument = object.source
-    assert isinstance(argument, Argument)
-    return object.used and "noalias" not in argument.attributes and argument.type.space != CONSTANT
+    """Constant memory does not change while a kernel runs, so no written buffer overlaps it."""
+    return object.used and object.is_aliasable and object.space != CONSTANT
 
 
 class Arguments:
@@ -51,8 +49,7 @@ class Arguments:
         self.layout = declarations.layout
         self.binding_count = 0
         self._objects = {object.source: object for object in survey.objects}
-        self._handles: dict[Value, Variable] = {}
-        self._loaded: dict[tuple[Block, Value], Value] = {}
+        self.handles: dict[Value, Variable] = {}
         # Each by-value argument and device address, with its entry, and the storage that holds them all.
         self._values: list[tuple[Argument, ArgumentLayout]] = []
         self._value_bytes = 0
@@ -61,7 +58,7 @@ class Arguments:
     def declare(self, described: KernelLayout, local_ids: list[int], coherent: bool) -> None:
         """Fill in the layout file's entries, and give every argument's object its storage."""
         entries = [*described["args"], *described.get("implicit_args", [])]
-        overlapping = [object for object in self.survey.objects if object.kind == BUFFER and _may_overlap(object)]
+        overlapping = [object for object in self.survey.objects if _may_overlap(object)]
         aliased = len(overlapping) > 1 and any(object.written for object in overlapping)
         free_ids = iter(local_ids)
         for argument, entry in zip(self.survey.function.arguments, entries, strict=True):
@@ -69,7 +66,7 @@ class Arguments:
             if argument.type.kind == "handle":
                 decorations = (*self._bind(entry), *argument.decorations)
                 resources = self.declarations.resources
-                self._handles[argument] = resources.variable(CONSTANT, argument.type, _symbol_name(entry), decorations)
+                self.handles[argument] = resources.variable(CONSTANT, argument.type, _symbol_name(entry), decorations)
             elif object is None or object.kind == BY_VALUE:
                 self._place_value(argument, entry)
             elif object.kind == BUFFER:
@@ -154,13 +151,3 @@ class Arguments:
             store(b, Place(source.indexer, own, Offset(index, WORD, 0), False, None), word, WORD)
 
         repeat(b, i32(object.size // WORD), copy)
-
-    def load_handles(self, b: Builder, instruction: Instruction) -> None:
-        """A rule for the operations that take images and samplers, which may not cross blocks."""
-        for position, operand in enumerate(instruction.operands):
-            variable = self._handles.get(operand)
-            if variable is not None:
-                key = (b.block, operand)
-                if key not in self._loaded:
-                    self._loaded[key] = b.keep(Instruction("load", operand.type, [variable]))
-                instruction.operands[position] = self._loaded[key]

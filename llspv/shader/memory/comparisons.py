@@ -14,8 +14,8 @@ from ...ir.constants import Scalar, constant, i32
 from ...ir.types import BOOL, FUNCTION, LOCAL
 from ...ir.values import Instruction, Value
 from .objects import UNKNOWN
-from .points_to import Pointer
 from .stored_pointers import is_opaque
+from .survey import Pointer
 from .usage import ADDRESSES_REMEDY
 from .values import PointerValues
 
@@ -45,6 +45,11 @@ def _compare_offsets(values: PointerValues, b: Builder, relation: str, x: Pointe
 
 
 def _check_comparable(x: Pointer, y: Pointer) -> None:
+    """Tags tell the arguments apart, but not whether the host bound one buffer to two of them."""
+    in_arguments = all(any(object.is_aliasable for object in each.objects) for each in (x, y))
+    if in_arguments and not any(object.has_memory and object in y.objects for object in x.objects):
+        message = "pointers into two buffer arguments are compared, and a shader cannot tell if they are one buffer"
+        raise Unsupported(message, f"declare one of them restrict, or {ADDRESSES_REMEDY}")
     for one, other in ((x, y), (y, x)):
         if any(object.kind == UNKNOWN for object in one.objects) and any(o.has_memory for o in other.objects):
             raise Unsupported("a pointer is compared with an address that the host supplied", ADDRESSES_REMEDY)

@@ -7,15 +7,18 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder, Rule, rewrite
 from ...ir.types import I32, I64, VOID
-from ...ir.values import Instruction, Value
+from ...ir.values import Instruction, Value, Variable
 from ...legalize.cleanup import remove_dead_code
 from . import access
 from .arguments import Arguments
+from .atomics import perform_atomic
 from .comparisons import comparison_rules
+from .handles import Handles
+from .null_loads import NullLoads
 from .objects import OWN
 from .offsets import low_word
-from .points_to import BARRIERS, Survey
 from .stored_pointers import is_opaque
+from .survey import BARRIERS, Survey
 from .transfers import transfer_rules
 from .usage import alignment_of
 from .values import PointerValues
@@ -29,6 +32,8 @@ class FunctionLowering:
         self.survey = survey
         self.values = values
         self.arguments = arguments
+        self.null_loads = NullLoads(survey)
+        self.handles = Handles(arguments.handles if arguments is not None else {})
 
     def run(self) -> None:
         function = self.survey.function
@@ -54,7 +59,7 @@ class FunctionLowering:
             if op.startswith("OpAtomic"):
                 rules[op] = self._atomic
             elif self.arguments is not None and op.startswith(("OpImage", "OpSampledImage")):
-                rules[op] = self.arguments.load_handles
+                rules[op] = self.handles.use
         return rules | self.values.rules() | comparison_rules(self.values) | transfer_rules(self.survey, self.values)
 
     def _prologue(self, b: Builder, marker: Instruction) -> Value:
@@ -66,10 +71,12 @@ class FunctionLowering:
         return DROP
 
     def _load(self, b: Builder, load: Instruction) -> Value | None:
-        if not is_opaque(load.operands[0].type):
-            return None
-        pointer, type = self.survey.pointers[load.operands[0]], load.type
-        alignment = alignment_of(pointer, load.align)
+        address, type = load.operands[0], load.type
+        if not is_opaque(address.type):
+            is_resource = self.arguments is not None and type.kind == "handle"
+            return self.handles.load(b, address) if is_resource and isinstance(address, Variable) else None
+        alignment = alignment_of(self.survey.pointers[address], load.align)
+        pointer = self.null_loads.divert(b, address)
         return self.values.dispatch(b, pointer, type, lambda place: access.load(b, place, type, alignment, load.flags))
 
     def _store(self, b: Builder, store: Instruction) -> Value | None:
@@ -84,7 +91,7 @@ class FunctionLowering:
         if not is_opaque(atomic.operands[0].type):
             return None
         pointer = self.survey.pointers[atomic.operands[0]]
-        return self.values.dispatch(b, pointer, atomic.type, lambda place: access.atomic(b, place, atomic))
+        return self.values.dispatch(b, pointer, atomic.type, lambda place: perform_atomic(b, place, atomic))
 
 
 def _undo_extension(b: Builder, trunc: Instruction) -> Value | None:

@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.cfg import callees
-from ...ir.constants import Scalar
+from ...ir.constants import known_bits
 from ...ir.types import HAS_INT64, I64
 from ...ir.values import Function, Instruction, Module, Value
+from .lanes import goes_by_lanes, has_wide_lanes
 from .pairs import RULES, split_function, split_signature
 
 _WORD: Final = 1 << 32
@@ -34,14 +35,17 @@ def _has_wide_signature(function: Function) -> bool:
 
 def _is_mixing_constant(value: Value) -> bool:
     """Whether it has significant bits in both words, as the constants of hashes have and those of indices do not."""
-    return isinstance(value, Scalar) and value.bits % _WORD != 0 and not -_WORD <= value.signed < _WORD
+    bits = known_bits(value) or 0
+    return bits % _WORD != 0 and _WORD <= bits < _WORD * _WORD - _WORD
 
 
 def _is_index_arithmetic(instruction: Instruction) -> bool:
     op, values = instruction.op, [instruction, *instruction.operands]
     if op not in RULES or instruction.decorations:
         return False
-    if any(value.type.traits & HAS_INT64 and value.type is not I64 for value in values):
+    if any(value.type.traits & HAS_INT64 and value.type.scalar is not I64 for value in values):
+        return False
+    if has_wide_lanes(instruction) and not goes_by_lanes(instruction):
         return False
     if op == "bitcast":
         return any(value.type.is_vector for value in values)

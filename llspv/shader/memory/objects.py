@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.types import CONSTANT, FUNCTION, GENERIC, GLOBAL, LOCAL, PRIVATE, STORAGE_BUFFER, VOID, Type
-from ...ir.values import Value
+from ...ir.values import Argument, Value
 
 # No value needs more: four doubles.
 MAX_ALIGNMENT: Final = 32
@@ -41,11 +41,14 @@ class Object:
         # The argument, alloca or variable, and its type; None and void for several variables laid end to end.
         self.source = source
         self.content = content
-        # Where `to_global` and its like find it.
+        # The address space that it was declared in, or FUNCTION for an invocation's own.
         self.space = space
         self.size = 0
         self.has_memory = kind not in (NULL, NUMBER, UNKNOWN)
+        self.is_shared = kind not in (OWN, BY_VALUE)
         self.from_host = kind in (DEVICE, BUFFER, BY_VALUE, RESOURCE)
+        # A pointer loaded from it may be an address that the module did not make.
+        self.holds_foreign = self.from_host or kind == UNKNOWN
         # Tells it from the other objects that the same function can reach.
         self.tag = 0
         # Its address becomes a number, or is kept in memory.
@@ -67,6 +70,11 @@ class Object:
     @property
     def used(self) -> bool:
         return self.read or self.written
+
+    @property
+    def is_aliasable(self) -> bool:
+        """Whether it is a buffer argument that the host may pass as another too."""
+        return self.kind == BUFFER and isinstance(self.source, Argument) and "noalias" not in self.source.attributes
 
     def fits(self, space: int) -> bool:
         """Whether a pointer of that address space can be in this object."""

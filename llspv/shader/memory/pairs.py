@@ -9,10 +9,11 @@ from typing import Final
 from ...ir.builder import Builder, Rule, helper_function, rewrite
 from ...ir.cfg import instructions_of
 from ...ir.constants import Scalar, constant, i32, known_bits
-from ...ir.types import BOOL, F32, F64, I32, I64, struct
+from ...ir.types import BOOL, F32, F64, HAS_INT64, I32, I64, struct
 from ...ir.values import Argument, Block, Function, Instruction, Value, resolve
 from ...legalize import limbs, wide_integers
 from ...legalize.cleanup import remove_dead_code
+from .lanes import by_lanes, has_wide_lanes
 from .ranges import small_values
 from .units import WORD_PAIR
 
@@ -307,15 +308,18 @@ RULES: Final[dict[str, Callable[[Builder, Instruction], Value | None]]] = {
     "switch": _switch,
     **dict.fromkeys(("call", "ret"), _call),
     **dict.fromkeys(("extractelement", "insertelement", "OpAccessChain"), _indexing),
+    **dict.fromkeys(("construct", "shufflevector"), by_lanes),
 }
 
 
 def _if_wide(rule: Rule, small: set[Value], b: Builder, instruction: Instruction) -> Value | None:
-    if instruction.type is not I64:
-        for operand in instruction.operands:
-            if operand.type is I64:
-                return rule(b, instruction)
+    traits = instruction.type.traits
+    for operand in instruction.operands:
+        traits |= operand.type.traits
+    if not traits & HAS_INT64:
         return None
+    if has_wide_lanes(instruction):
+        return by_lanes(b, instruction)
     result = rule(b, instruction)
     return Pair(result.low, _ZERO) if instruction in small and isinstance(result, Pair) else result
 

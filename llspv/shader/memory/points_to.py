@@ -10,22 +10,16 @@ from collections import deque
 from typing import Final
 
 from ...diagnostics import Unsupported
-from ...ir.constants import Constant, i32
+from ...ir.constants import Constant
 from ...ir.types import FUNCTION, GENERIC, HAS_POINTER, LOCAL
-from ...ir.values import INBOUNDS, Argument, Function, Instruction, Module, Symbol, Value
+from ...ir.values import Argument, Function, Instruction, Module, Symbol, Value
 from ...legalize.access import alignment_at
 from ...target import Target
+from .foreign import keeps_buffer_address, mark_copies_from_host
 from .objects import BUFFER, BY_VALUE, DEVICE, MAX_ALIGNMENT, NULL, NUMBER, OWN, UNKNOWN, WORKGROUP, Object
-from .offsets import START, Offset, Term, decompose, simplify
 from .program_data import ProgramData
 from .stored_pointers import HOLDS_ADDRESS, convert_stored_pointers, is_opaque, stores_pointer
-
-# Operations whose pointer result is their first operand, perhaps in another address space.
-CASTS: Final = frozenset({
-    "addrspacecast", "bitcast", "freeze", "OpCopyObject", "OpPtrCastToGeneric", "OpGenericCastToPtr",
-})  # fmt: skip
-CHECKED_CAST: Final = "OpGenericCastToPtrExplicit"
-BARRIERS: Final = frozenset({"OpControlBarrier", "OpMemoryBarrier"})
+from .survey import BARRIERS, CASTS, CHECKED_CAST, Pointer, Survey, measure
 
 # These have a pointer operand only if their result holds one.
 _PLAIN: Final = frozenset({
@@ -34,65 +28,6 @@ _PLAIN: Final = frozenset({
     "bitcast", "select", "phi", "freeze", "extractelement", "insertelement", "shufflevector", "extractvalue",
     "insertvalue", "construct", "br", "switch", "ret", "builtin",
 })  # fmt: skip
-_NO_TERMS: Final[list[Term]] = []
-_NO_TAG: Final = i32(0)
-
-
-class Pointer:
-    """What is known of a pointer, or of a number that becomes one."""
-
-    __slots__ = (
-        "address", "constant", "granule", "objects", "offset", "queued", "readers", "space", "tag", "terms", "users",
-        "varies", "wraps",
-    )  # fmt: skip
-
-    def __init__(self) -> None:
-        self.objects: tuple[Object, ...] = ()
-        # A power of two that divides its offset.
-        self.granule = MAX_ALIGNMENT
-        # As `Object.indexed` and `Object.wraps`.
-        self.varies = False
-        self.wraps = False
-        # What a getelementptr adds, or where a variable starts in its object.
-        self.constant = 0
-        self.terms = _NO_TERMS
-        # The analysis: only objects that fit `space` get in. They flow on to `users`; `readers` are loads through it.
-        self.space = GENERIC
-        self.users: list[Pointer] = []
-        self.readers: list[Instruction] | None = None
-        self.queued = False
-        # Its value, once lowered: `address` if it may be a device address, else `tag` and `offset`.
-        self.tag: Value = _NO_TAG
-        self.offset: Offset = START
-        self.address: Value | None = None
-
-
-class Survey:
-    """What one function does with memory."""
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        # The objects of its own arguments and allocas.
-        self.objects: list[Object] = []
-        # The pointers that are no instruction's result: arguments, variables and constants.
-        self.roots: list[Pointer] = []
-        # The instructions that use a pointer and give none, and the barriers.
-        self.uses: list[Instruction] = []
-        self.pointers: dict[Value, Pointer] = {}
-        self.to_numbers: list[Instruction] = []
-        self.from_numbers: list[Instruction] = []
-
-
-def measure(module: Module, gep: Instruction, pointer: Pointer) -> None:
-    """Record in `pointer` what the getelementptr adds."""
-    pointer.constant, terms = decompose(module.layout, gep)
-    pointer.granule = alignment_at(pointer.granule, pointer.constant)
-    if terms:
-        pointer.terms = [simplify(term) for term in terms]
-        pointer.varies = True
-        pointer.wraps = module.layout.pointer_bits == 32 and not gep.flags & INBOUNDS
-        for _, stride in pointer.terms:
-            pointer.granule = alignment_at(pointer.granule, stride)
 
 
 def _concerned(function: Function) -> list[Instruction]:
@@ -126,8 +61,10 @@ class PointsTo:
                 for object in survey.pointers[cast.operands[0]].objects:
                     object.exposed = True
         shared = tuple([object for object in data.objects if object.exposed])
+        keepers = [survey for survey in self.surveys if keeps_buffer_address(survey)]
         for survey in self.surveys:
             if survey.from_numbers:
+                data.buffer.holds_foreign = keepers not in ([], [survey])
                 self._follow_numbers(survey, shared)
 
     # The graph
@@ -182,7 +119,7 @@ class PointsTo:
         elif self.target.buffer_addresses:
             return self.device
         else:
-            object = Object(BUFFER, argument)
+            object = Object(BUFFER, argument, space=argument.type.space)
         survey.objects.append(object)
         return object
 
@@ -279,6 +216,19 @@ class PointsTo:
             is_explained = bool(pointer.objects) or isinstance(cast.operands[0], Constant)
             self._add(pointer, (self.number if is_explained else self.unknown,))
         self._propagate()
+        while not self.target.buffer_addresses and (self._expose_unknown(survey) or mark_copies_from_host(survey)):
+            for pointer in survey.pointers.values():
+                if pointer.readers is not None:
+                    self._enqueue(pointer)
+            self._propagate()
+
+    def _expose_unknown(self, survey: Survey) -> bool:
+        """An address from outside may itself be stored and loaded again. Gives whether that is news."""
+        if self.unknown in self._exposed:
+            return False
+        if any(self.unknown in survey.pointers[cast.operands[0]].objects for cast in survey.to_numbers):
+            self._exposed += (self.unknown,)
+        return self.unknown in self._exposed
 
     def _trace(self, survey: Survey, numbers: dict[Value, Pointer], start: Value) -> Pointer:
         """Add the nodes of `start` and of all that it is computed from."""
@@ -319,5 +269,5 @@ class PointsTo:
         for object in pointer.objects:
             if self.target.buffer_addresses or (object.has_memory and not object.from_host):
                 self._add(node, self._exposed)
-            elif load.detail == HOLDS_ADDRESS and (object.from_host or object is self.unknown):
+            if load.detail == HOLDS_ADDRESS and object.holds_foreign and not self.target.buffer_addresses:
                 self._add(node, (self.unknown,))

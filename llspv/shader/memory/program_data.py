@@ -81,6 +81,8 @@ class ProgramData:
         self.places: dict[Variable, tuple[Object, int]] = {}
         self.images: dict[Object, Image] = {}
         self.objects: list[Object] = []
+        # The object in the module's buffer.
+        self.buffer = Object(PROGRAM)
         has_kernel = any(function.execution_model == "Kernel" for function in module.functions.values())
         self._table_bytes = KERNEL_TABLE_BYTES if has_kernel else SHADER_TABLE_BYTES
         self._place_all([variable for variable in module.variables.values() if is_opaque(variable.type)])
@@ -97,7 +99,7 @@ class ProgramData:
             for variable, image in images.items()
             if variable not in self.places and self._needs_buffer(variable, len(image.data), variable in targets)
         ]
-        self._join(Object(PROGRAM), in_buffer, images)
+        self._join(self.buffer, in_buffer, images)
         for variable in variables:
             if variable not in self.places:
                 self._place_alone(variable, images.get(variable))

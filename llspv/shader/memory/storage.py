@@ -9,6 +9,7 @@ from ...ir.constants import Undef, i32
 from ...ir.datalayout import DataLayout
 from ...ir.types import (
     I32,
+    LOCAL,
     PHYSICAL_BUFFER,
     PUSH_CONSTANT,
     RUNTIME,
@@ -52,6 +53,7 @@ class Storage:
     def __init__(self) -> None:
         # The scope of the invocations that may write it at the same time; 0 if there are none.
         self.scope = 0
+        self.has_atomics = True
         self.max_alignment = MAX_ALIGNMENT
         # The bytes of the smallest unit that its accesses are expected to use.
         self.smallest_unit = WORD
@@ -70,6 +72,7 @@ class ArrayStorage(Storage):
 
     def __init__(self, variable: Value, unit: Type, size: int) -> None:
         super().__init__()
+        self.has_atomics = variable.type.space == LOCAL
         self.smallest_unit = size
         self.variable = variable
         self.only_unit = unit

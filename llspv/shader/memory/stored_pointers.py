@@ -9,7 +9,7 @@ from ...ir.constants import Aggregate, Constant, Undef, zero
 from ...ir.types import HAS_POINTER, I32, VOID, Type, array, lanes, struct
 from ...ir.values import Function, Instruction, Value
 
-# The `detail` of a load whose result holds an address.
+# The `detail` of a load or store whose value holds an address.
 HOLDS_ADDRESS: Final = "address"
 
 
@@ -63,6 +63,8 @@ def _load(b: Builder, load: Instruction) -> Value | None:
 
 
 def _store(b: Builder, store: Instruction) -> None:
+    if stores_pointer(store):
+        store.detail = HOLDS_ADDRESS
     store.operands[0] = _as_words(b, store.operands[0])
 
 

@@ -9,10 +9,10 @@ from ...ir.constants import from_bits, known_bits, zero
 from ...ir.types import VOID, Type, integer
 from ...ir.values import VOLATILE, Instruction, Value
 from ...legalize.memory import UNROLL_LIMIT, copy_units, fill_units, known_alignment, repeat_byte
-from .objects import BUFFER, DEVICE, OWN
+from .objects import DEVICE, OWN
 from .offsets import low_word
-from .points_to import Pointer, Survey
 from .storage import ArrayStorage
+from .survey import Pointer, Survey
 from .units import WORD
 from .usage import is_constant_fill, transfer_alignment
 from .values import PointerValues
@@ -45,8 +45,7 @@ def _memcpy(survey: Survey, b: Builder, copy: Instruction) -> Value:
 
 
 def _may_overlap(x: Pointer, y: Pointer) -> bool:
-    """Two buffer arguments may be one buffer."""
-    if any(object.kind == BUFFER for object in x.objects) and any(object.kind == BUFFER for object in y.objects):
+    if any(object.is_aliasable for object in x.objects) and any(object.is_aliasable for object in y.objects):
         return True
     return any(object.has_memory and object in y.objects for object in x.objects)
 

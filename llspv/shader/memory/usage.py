@@ -7,15 +7,11 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.cfg import callees
 from ...ir.constants import known_bits
-from ...ir.types import Type, integer
 from ...ir.values import VOLATILE, Function, Instruction, Module
 from ...legalize.memory import known_alignment
 from .objects import MAX_ALIGNMENT, NUMBER, UNKNOWN, Object
-from .points_to import BARRIERS, Pointer, Survey
+from .survey import BARRIERS, COPIES, Pointer, Survey
 
-COPIES: Final = frozenset({"llvm.memcpy", "llvm.memmove"})
-# Vulkan has these for floats only as an optional feature, and the bits are all that they need.
-BITWISE_ATOMICS: Final = frozenset({"OpAtomicLoad", "OpAtomicStore", "OpAtomicExchange"})
 _UNIFORM_MEMORY: Final = 0x40
 
 ADDRESSES_REMEDY: Final = "pass --pointers addresses, which makes buffers device addresses"
@@ -23,10 +19,6 @@ ADDRESSES_REMEDY: Final = "pass --pointers addresses, which makes buffers device
 
 def alignment_of(pointer: Pointer, stated: int) -> int:
     return min(max(stated, pointer.granule), MAX_ALIGNMENT)
-
-
-def atomic_type(atomic: Instruction) -> Type:
-    return integer(atomic.source.bits) if atomic.op in BITWISE_ATOMICS else atomic.source
 
 
 def transfer_alignment(survey: Survey, transfer: Instruction) -> int:
@@ -78,7 +70,11 @@ def _record(survey: Survey, use: Instruction) -> None:
             object.accesses[access] = None
     elif op.startswith("OpAtomic"):
         for object in _touch(survey.pointers[use.operands[0]], True, op != "OpAtomicLoad", False):
-            object.atomics[atomic_type(use)] = None
+            type = use.source
+            if object.is_shared:
+                object.atomics[type] = None
+            else:
+                object.accesses[type, type.bits // 8, True] = None
     elif op in COPIES or op == "llvm.memset":
         _record_transfer(survey, use)
 

@@ -15,9 +15,9 @@ from .addresses import Addresses
 from .declarations import Declarations
 from .objects import DEVICE, Object
 from .offsets import START, Indexer, Offset, decompose
-from .points_to import CASTS, CHECKED_CAST, Pointer, Survey, measure
 from .storage import Storage
 from .stored_pointers import is_opaque
+from .survey import CASTS, CHECKED_CAST, Pointer, Survey, measure
 
 _STORAGE_CLASSES: Final[dict[int | str, int]] = {
     5: GLOBAL, "CrossWorkgroup": GLOBAL, 4: LOCAL, "Workgroup": LOCAL, 7: FUNCTION, "Function": FUNCTION,
@@ -155,7 +155,7 @@ class PointerValues:
         space = _STORAGE_CLASSES[wanted.value]
         tagged = [object for object in source.objects if object.has_memory and object.kind != DEVICE]
         if space == GLOBAL:
-            is_elsewhere = self.is_in(b, source, [object for object in tagged if object.space != space])
+            is_elsewhere = self.is_in(b, source, [object for object in tagged if object.space in (LOCAL, FUNCTION)])
             self._choose(b, self.pointers[cast], is_elsewhere, Pointer(), source)
         else:
             is_there = self.is_in(b, source, [object for object in tagged if object.space == space])
