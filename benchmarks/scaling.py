@@ -13,8 +13,8 @@ import llspv
 from .shapes import SHAPES
 
 LIMIT = 12
-# Less memory than this is within the allocator's slack.
-_LEAST_MEGABYTES = 1
+# About this much of a translation fits in memory that the warm-up freed, and does not raise the peak.
+_SLACK_MEGABYTES = 1
 
 
 def _peak_megabytes() -> float:
@@ -26,7 +26,7 @@ def _probe(warm_up: str, file: Path, environment: str) -> tuple[float, float, in
     llspv.translate(warm_up, target_env=environment)
     before, start = _peak_megabytes(), time.process_time()
     size = len(llspv.translate_file(file, target_env=environment).binary)
-    return time.process_time() - start, max(_peak_megabytes() - before, _LEAST_MEGABYTES), size
+    return time.process_time() - start, _peak_megabytes() - before + _SLACK_MEGABYTES, size
 
 
 def _cost(scratch: Path, name: str, size: int, environment: str) -> tuple[float, float, int]:

@@ -11,23 +11,15 @@ from functools import partial
 from typing import Final
 
 from ..diagnostics import Unsupported
+from ..ir import scopes
 from ..ir.builder import DROP, Builder, Rule
 from ..ir.constants import constant, i32
 from ..ir.types import CONSTANT, FUNCTION, I32, PRIVATE, VOID, Type, integer
 from ..ir.values import Block, Instruction, Value
 from ..target import Target
 
-_DEVICE: Final = 1
-_WORKGROUP: Final = 2
-_INVOCATION: Final = 4
-
-_RELAXED: Final = 0
-_ACQUIRE: Final = 2
-_RELEASE: Final = 4
-_ACQUIRE_RELEASE: Final = 8
-_SEQUENTIAL: Final = 0x10
-# LLVM's orderings cover all memory; SPIR-V's only the classes that they name, here local and global.
-_ALL_MEMORY: Final = 0x300
+# LLVM's orderings cover all memory; SPIR-V's only the classes that they name.
+_ALL_MEMORY: Final = scopes.LOCAL_MEMORY | scopes.CROSS_WORKGROUP_MEMORY
 
 _NATIVE: Final = {
     "xchg": "OpAtomicExchange", "add": "OpAtomicIAdd", "sub": "OpAtomicISub",
@@ -64,12 +56,12 @@ def _apply(b: Builder, operation: str, value: Value, old: Value) -> Value:
 
 
 def _semantics(order: int) -> Value:
-    return i32(order | _ALL_MEMORY if order else _RELAXED)
+    return i32(order | _ALL_MEMORY if order else scopes.RELAXED)
 
 
 def _barrier(b: Builder, target: Target, scope: int, order: int) -> None:
     if not target.scoped_memory:
-        scope, order = _WORKGROUP, _SEQUENTIAL
+        scope, order = scopes.WORKGROUP, scopes.SEQUENTIAL
     b.spirv("OpMemoryBarrier", VOID, i32(scope), _semantics(order))
 
 
@@ -85,16 +77,18 @@ class _Location:
         self.word = I32 if self.bits.bits < 32 else self.bits
         self.shift: Value = constant(self.word, 0)
         scope, order, *rest = instruction.numbers
-        failure = rest[0] if instruction.op == "cmpxchg" else _RELAXED
+        failure = rest[0] if instruction.op == "cmpxchg" else scopes.RELAXED
         # SPIR-V forbids a failure order that is stronger than the success order.
-        if failure == _SEQUENTIAL or order == _RELAXED:
+        if failure == scopes.SEQUENTIAL or order == scopes.RELAXED:
             order = failure
-        elif failure == _ACQUIRE and order == _RELEASE:
-            order = _ACQUIRE_RELEASE
-        self.fenced = order != _RELAXED and not target.scoped_memory
-        self.scope = i32(_DEVICE if not target.scoped_memory else _WORKGROUP if scope == _INVOCATION else scope)
-        self.order = _semantics(order if target.scoped_memory else _RELAXED)
-        self.failure = _semantics(failure if target.scoped_memory else _RELAXED)
+        elif failure == scopes.ACQUIRE and order == scopes.RELEASE:
+            order = scopes.ACQUIRE_RELEASE
+        self.fenced = order != scopes.RELAXED and not target.scoped_memory
+        self.scope = i32(
+            scopes.DEVICE if not target.scoped_memory else scopes.WORKGROUP if scope == scopes.INVOCATION else scope
+        )
+        self.order = _semantics(order if target.scoped_memory else scopes.RELAXED)
+        self.failure = _semantics(failure if target.scoped_memory else scopes.RELAXED)
         if self.bits.bits > 64:
             raise Unsupported(
                 f"an atomic operation on {type} is wider than 64 bits", "split it, or guard it with a lock"
@@ -116,7 +110,7 @@ class _Location:
     def fence(self) -> None:
         """OpenCL 1.2's atomics are all relaxed, so a stronger one stands between two barriers."""
         if self.fenced:
-            _barrier(self.b, self.target, _WORKGROUP, _SEQUENTIAL)
+            _barrier(self.b, self.target, scopes.WORKGROUP, scopes.SEQUENTIAL)
 
     def to_word(self, value: Value) -> Value:
         bits = self.b.cast("ptrtoint" if value.type.is_pointer else "bitcast", value, self.bits)
@@ -136,7 +130,7 @@ class _Location:
         """Replace the value by `change` of it, and give the old one."""
         b = self.b
         neighbours = b.not_(b.shl(constant(self.word, (1 << self.bits.bits) - 1), self.shift))
-        first = self.emit("OpAtomicLoad", self.word, _semantics(_RELAXED))
+        first = self.emit("OpAtomicLoad", self.word, _semantics(scopes.RELAXED))
         before, again, done = b.block, Block(), Block()
         b.jump(again)
         b.start(again)
@@ -245,7 +239,7 @@ def _atomic(target: Target, b: Builder, instruction: Instruction) -> Value:
 def _fence(target: Target, b: Builder, instruction: Instruction) -> Value:
     scope, order = instruction.numbers[:2]
     # A fence against signal handlers orders nothing on a device.
-    if scope != _INVOCATION:
+    if scope != scopes.INVOCATION:
         _barrier(b, target, scope, order)
     return DROP
 
