@@ -1,7 +1,5 @@
 """Runs jobs in one process: read or compile, translate, write."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What a command line asks for, checked before anything is read or written."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

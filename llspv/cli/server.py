@@ -115,7 +115,9 @@ def serve() -> int:
     path = listener.getsockname()
     own = os.stat(path)
     try:
+        # The workers inherit the loaded modules, but each needs an LLVM process of its own.
         api.warm_up()
+        api.shut_down()
         os.chdir("/")
         gc.freeze()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)

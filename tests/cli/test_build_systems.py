@@ -28,6 +28,7 @@ def opencl_sdk(tmp_path, monkeypatch):
     ("section", "generator", "folder"),
     [
         ("CMake", "Ninja", "build/cmake/kernels_spv"),
+        ("CMake", "Unix Makefiles", "build/cmake/kernels_spv"),
         ("Meson", "", "build/meson"),
         ("Make", "", "examples/make/build"),
     ],
@@ -61,7 +62,9 @@ add_custom_command(OUTPUT made.ll COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_SO
                    DEPENDS seed.ll VERBATIM)
 llspv_add_kernels(kernels REFLECT TARGET_ENV vulkan1.2 OUTPUT_DIRECTORY "out put"
                   SOURCES "my kernel.cl" "plain.ll;made.ll" INCLUDE_DIRECTORIES "in clude"
-                  DEFINITIONS [[TEXT="$(touch x) `y` \"'"]] "STATEMENT=int z = 1\;" OPTIONS -O1 ${EXTRA})
+                  DEFINITIONS [[TEXT="$(touch x) `y` \"'"]] "STATEMENT=int z = 1\;"
+                  $<$<BOOL:0>:NONE> $<$<BOOL:1>:ONE=1$<SEMICOLON>TWO=2> "HALF=2>>1"
+                  OPTIONS -O1 $<$<BOOL:${STRIP}>:--strip>)
 file(WRITE "${CMAKE_BINARY_DIR}/outputs" "${kernels_OUTPUTS}")
 """
 
@@ -82,7 +85,7 @@ def test_the_package_rebuilds_only_what_changed(generator, monkeypatch):
     Path("the source/CMakeLists.txt").write_text(PROJECT)
     Path("the source/in clude/a b.h").write_text("#define N 1\n")
     Path("the source/my kernel.cl").write_text(
-        '#include "a b.h"\n_Static_assert(sizeof TEXT == 18, "");\n'
+        '#include "a b.h"\n_Static_assert(sizeof TEXT + ONE + TWO + (HALF) == 22, "");\n'
         "kernel void k(global int *p) { STATEMENT *p = z + N; }"
     )
     write_kernel("the source/plain.ll")
@@ -108,6 +111,6 @@ def test_the_package_rebuilds_only_what_changed(generator, monkeypatch):
     assert spawn("cmake", "--build", "the build").status != 0
     edit("the source/plain.ll", kernel_ir(4))
     assert build() == ["plain"]
-    succeed("cmake", "the build", "-DEXTRA=--strip")
+    succeed("cmake", "the build", "-DSTRIP=ON")
     assert build() == ["made", "my kernel", "plain"]
     assert build() is None
