@@ -1,6 +1,6 @@
 """Correctly rounded division and square root of doubles, of which Vulkan promises only a float's precision.
 
-Most devices do better, so the device's result is checked by its exact residual, and worked out afresh only if it fails.
+Most devices do better, so the device's result is checked by its residual, and worked out afresh only if it fails.
 """
 
 from __future__ import annotations
@@ -9,18 +9,7 @@ from typing import Final
 
 from ..ir.expr import Expr, choose, select
 from .exact import frexp, scale_rounding_once
-from .floats import (
-    NAN,
-    adjacent,
-    at_most,
-    fabs,
-    from_words,
-    is_ordinary,
-    power_of_two,
-    times_sign,
-    top_word,
-    two_product,
-)
+from .floats import NAN, adjacent, fabs, halves, is_ordinary, mad, power_of_two, times_sign, two_product
 from .hardware import divide
 from .routine import Formula, shared
 
@@ -34,10 +23,13 @@ def _residual(whole: Expr, left: Expr, right: Expr) -> Expr:
     return whole - product - lost
 
 
-def _lower_gap(x: Expr) -> Expr:
-    """The distance from `x` to the next double towards zero."""
-    exponent = top_word(x * (1 - 2.0**-53)) & 0x7FF00000
-    return from_words([exponent.constant(0), exponent], x.type) * 2.0**-52
+def _is_nearest(whole: Expr, estimate: Expr, factor: Expr, slope: Expr) -> Expr:
+    """Whether `whole - estimate * factor` is clearly less than what half a step of `estimate` adds, at that slope."""
+    (high, low), (factor_high, factor_low) = halves(estimate), halves(factor)
+    residual = whole - high * factor_high - mad(high, factor_low, low * factor)
+    size = fabs(estimate)
+    step = size - size * (1 - 2.0**-53)
+    return fabs(residual) < step * (slope * (0.5 - 2.0**-20))
 
 
 def _nearest(estimate: Expr, residual: Expr, slope: Expr) -> Expr:
@@ -63,9 +55,9 @@ def _divide_afresh(x: Expr, y: Expr) -> Expr:
 @shared("divide")
 def _divide(x: Expr, y: Expr) -> Expr:
     quotient, divisor = divide(x, y), fabs(y)
-    right = fabs(_residual(x, quotient, y)) * 2 < _lower_gap(quotient) * divisor
-    large = at_most(at_most(fabs(x), divisor), fabs(quotient)) > _SMALL
-    return choose((right & large) | (x.eq(0) & quotient.eq(0)), lambda: quotient, lambda: _divide_afresh(x, y))
+    large = (fabs(x) > _SMALL) & (divisor > _SMALL) & (fabs(quotient) > _SMALL)
+    right = (large & _is_nearest(x, quotient, y, divisor)) | (x.eq(0) & quotient.eq(0))
+    return choose(right, lambda: quotient, lambda: _divide_afresh(x, y))
 
 
 def _sqrt_afresh(x: Expr) -> Expr:
@@ -81,8 +73,7 @@ def _sqrt_afresh(x: Expr) -> Expr:
 @shared("sqrt")
 def _sqrt(x: Expr) -> Expr:
     root = x.apply("glsl.Sqrt")
-    right = fabs(_residual(x, root, root)) < _lower_gap(root) * root
-    return choose(right & (x > _SMALL), lambda: root, lambda: _sqrt_afresh(x))
+    return choose((x > _SMALL) & _is_nearest(x, root, root, root * 2), lambda: root, lambda: _sqrt_afresh(x))
 
 
 FORMULAS: Final[dict[str, Formula]] = {

@@ -199,7 +199,8 @@ def two_sum(x: Expr, y: Expr) -> tuple[Expr, Expr]:
     return total, (x - (total - part)) + (y - part)
 
 
-def _halves(x: Expr) -> tuple[Expr, Expr]:
+def halves(x: Expr) -> tuple[Expr, Expr]:
+    """Two parts so short that their products are exact. They are NaN for an `x` near overflow."""
     spread = x * (2.0 ** ((format_of(x).precision + 1) // 2) + 1)
     high = spread - (spread - x)
     return high, x - high
@@ -207,7 +208,7 @@ def _halves(x: Expr) -> tuple[Expr, Expr]:
 
 def two_product(x: Expr, y: Expr) -> tuple[Expr, Expr]:
     """The rounded product, and exactly what the rounding lost, barring overflow and underflow."""
-    (x_high, x_low), (y_high, y_low) = _halves(x), _halves(y)
+    (x_high, x_low), (y_high, y_low) = halves(x), halves(y)
     product = x * y
     return product, x_high * y_high - product + x_high * y_low + x_low * y_high + x_low * y_low
 

@@ -49,6 +49,7 @@ _OPERATIONS = {
     **{"glsl.SMin": _on_signed(np.minimum), "glsl.SClamp": _on_signed(np.clip), "glsl.SAbs": _on_signed(np.abs)},
     **{"select": np.where, "OpIsNan": np.isnan, "OpIsInf": np.isinf, "OpUMulExtended": _multiply_wide},
     "glsl.FClamp": lambda x, low, high: np.fmin(np.fmax(x, low), high),
+    "glsl.Fma": lambda x, y, z: x * y + z,
     "OpDot": lambda x, y: sum(map(operator.mul, x, y)),
     "construct": lambda *members: list(members),
     "extractelement": lambda lanes, index: lanes[index[0]],
@@ -79,10 +80,10 @@ def _where(active, new, old):
 
 
 class Model:
-    """It keeps subnormals. Division and roots are as far out as OpenCL allows a float's to be, for doubles too."""
+    """It keeps subnormals, and never fuses Fma. Division and roots of any width are as far out as a float's may be."""
 
-    def __init__(self, fuses):
-        self.fuses, self.random = fuses, np.random.default_rng(0)
+    def __init__(self):
+        self.random = np.random.default_rng(0)
 
     def evaluate(self, name, type, operands):
         scalar = types.floating(np.dtype(FLOATS[type]).itemsize * 8)
@@ -141,6 +142,9 @@ class Model:
     def loosely(self, exact, dtype, slack):
         """Zeros, infinities and powers of two come out as they are, as they do on devices."""
         noise = self.random.uniform(-slack, slack, self.count) * 2.0**-24
+        if exact.dtype == dtype:
+            # Half of the doubles are nearly right instead, which is the harder case to tell.
+            noise *= np.where(self.random.random(self.count) < 0.5, 2.0**-29, 1)
         fraction, exponent = np.frexp(exact)
         return np.where(np.abs(fraction) > 0.5, np.ldexp(fraction + noise, exponent), exact).astype(dtype)
 
@@ -159,11 +163,7 @@ class Model:
         if op in ("fpext", "fptrunc", "uitofp", "fptoui", "sitofp", "fptosi"):
             x = _signed(operands[0]) if op == "sitofp" else operands[0]
             return x.astype(np.int32).view(dtype) if op == "fptosi" else x.astype(dtype)
-        wide = [operand.astype(np.longdouble if op == "glsl.Fma" else float) for operand in operands]
-        if op == "glsl.Fma":
-            return (
-                (wide[0] * wide[1] + wide[2]).astype(dtype) if self.fuses else operands[0] * operands[1] + operands[2]
-            )
+        wide = [operand.astype(float) for operand in operands]
         if op == "glsl.Pow":
             return self.loosely(np.power(*wide), dtype, 32)
         exact = {"fdiv": operator.truediv, "glsl.Sqrt": np.sqrt, "glsl.InverseSqrt": lambda x: 1 / np.sqrt(x)}[op]

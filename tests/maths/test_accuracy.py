@@ -33,7 +33,7 @@ def test_on_lavapipe(lavapipe, name):
 def test_with_loose_division_and_subnormals(name):
     for type in ("float", "double"):
         operands = accuracy.sample(name, type, POINTS, seed=1)
-        check(name, type, operands, Model(fuses=False).evaluate(name, type, operands), flushes=False)
+        check(name, type, operands, Model().evaluate(name, type, operands), flushes=False)
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_angles_nearest_to_multiples_of_half_pi(lavapipe, type, angles):
 def test_doubles_next_to_ties_divide_and_take_roots_correctly():
     beside = np.concatenate([1 - np.arange(1, 20) * 2.0**-53, 1 + np.arange(1, 20) * 2.0**-52])
     for name, operands in (("divide", [np.repeat(beside, 38), np.tile(beside, 38)]), ("sqrt", [beside])):
-        check(name, "double", operands, Model(fuses=False).evaluate(name, "double", operands), flushes=False)
+        check(name, "double", operands, Model().evaluate(name, "double", operands), flushes=False)
