@@ -77,6 +77,7 @@ class Module:
         self._memory_model: list[int] = []
         self._cache: dict[tuple[object, ...], int] = {}
         self._decorations: set[tuple[int, ...]] = set()
+        self._encoded_decorations: dict[Decoration, tuple[grammar.Entry, tuple[int, ...]]] = {}
         self._name = grammar.instruction("OpName")
         self._decls: dict[int, Decl] = {}
         self._roots: list[int] = []
@@ -205,41 +206,53 @@ class Module:
         return result
 
     def _decoration_key(self, decorations: Sequence[Decoration]) -> frozenset[tuple[int, ...]]:
-        keys = []
-        for decoration in decorations:
-            encoding = Encoding("OpDecorate", decoration, self._assembler.bound)
-            encoding.read_all(("Decoration",))
-            keys.append(tuple(encoding.words))
-        return frozenset(keys)
+        return frozenset([self._encode_decoration(decoration)[1] for decoration in decorations])
 
     # Names and decorations
 
     def name(self, target: int, name: str) -> None:
-        if not 0 < target < self._assembler.bound:
-            raise BuildError(f"OpName needs IdRef where it has {target}")
+        self._check_id(self._name, target)
         text = string_words(name)
         self._sections[_NAMES] += (first_word(self._name, len(text) + 2), target, *text)
 
     def decorate(self, target: int, *decoration: Operand) -> None:
         """Repeating a decoration has no effect. Export linkage keeps a decl that nothing uses."""
-        op = "OpDecorateId" if decoration and _takes_ids("Decoration", decoration[0]) else "OpDecorate"
-        words = self._annotate(op, (target, *decoration))
-        if words[1] == _LINKAGE and words[-1] != _IMPORT:
+        instruction, words = self._encode_decoration(decoration)
+        self._annotate(instruction, (target, *words))
+        if words[0] == _LINKAGE and words[-1] != _IMPORT:
             self.keep(target)
-        elif op == "OpDecorateId" and target in self._decls:
-            self._decls[target].dependencies.update(dict.fromkeys(words[2:]))
+        elif instruction.name == "OpDecorateId" and target in self._decls:
+            self._decls[target].dependencies.update(dict.fromkeys(words[1:]))
 
     def decorate_member(self, struct_type: int, index: int, *decoration: Operand) -> None:
-        self._annotate("OpMemberDecorate", (struct_type, index, *decoration))
+        plan = self._assembler.plan("OpMemberDecorate")
+        self._annotate(plan.instruction, tuple(self._assembler.encode(plan, (struct_type, index, *decoration), None)))
 
-    def _annotate(self, op: str, operands: Sequence[Operand]) -> list[int]:
-        plan = self._assembler.plan(op)
-        words = self._assembler.encode(plan, operands, None)
-        key = (plan.instruction.number, *words)
-        if key not in self._decorations:
-            self._decorations.add(key)
-            self._assembler.append(self._sections[_ANNOTATIONS], plan, words, 0)
-        return words
+    def _encode_decoration(self, decoration: Decoration) -> tuple[grammar.Entry, tuple[int, ...]]:
+        """The instruction, and its words after the target. A module repeats a few decorations many times."""
+        found = self._encoded_decorations.get(decoration)
+        if found is None:
+            op = "OpDecorateId" if decoration and _takes_ids("Decoration", decoration[0]) else "OpDecorate"
+            encoding = Encoding(op, decoration, self._assembler.bound)
+            encoding.read_all(("Decoration",))
+            for entry in encoding.entries:
+                self._requirements.use(entry)
+            found = self._encoded_decorations[decoration] = (
+                self._assembler.plan(op).instruction,
+                tuple(encoding.words),
+            )
+        return found
+
+    def _annotate(self, instruction: grammar.Entry, words: tuple[int, ...]) -> None:
+        self._check_id(instruction, words[0])
+        whole = (first_word(instruction, len(words) + 1), *words)
+        if whole not in self._decorations:
+            self._decorations.add(whole)
+            self._sections[_ANNOTATIONS] += whole
+
+    def _check_id(self, instruction: grammar.Entry, target: int) -> None:
+        if not 0 < target < self._assembler.bound:
+            raise BuildError(f"{instruction.name} needs IdRef where it has {target}")
 
     # Decls
 
