@@ -13,7 +13,7 @@ from .ir.printer import Printer, print_module
 from .ir.types import forget_unused_types
 from .ir.values import Function, Instruction, Location, Module, Symbol
 from .layout import FORMAT, Layout
-from .legalize import expand_intrinsics, legalize_types
+from .legalize import expand_intrinsics, legalize_types, split_aggregate_phis
 from .lower.kernels import describe_kernels
 from .lower.module import lower_module
 from .options import Options
@@ -76,6 +76,9 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
             _draw(function, "before", options)
             structurize(function)
             _draw(function, "after", options)
+    if not target.shader:
+        for function in module.definitions():
+            split_aggregate_phis(function)
     _dump("structurize", module, options)
 
     output, binary = lower_module(module, target, options)

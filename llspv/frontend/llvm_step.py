@@ -25,6 +25,7 @@ DONE, REJECTED = b"d", b"r"
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _NAME = rb'@(?:[-\w.$]+|"[^"]*")'
+_WORTH_A_FORK = 1 << 19
 _SPIR_LAYOUT = "e-%si64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 
 
@@ -92,6 +93,27 @@ def _verify(module: Any) -> None:
         module.verify()
 
 
+def _verified_text(module: Any, in_parallel: bool) -> bytes:
+    """A kernel that calls a kernel passes here, and is verified once `_edited` has mended it."""
+    if in_parallel:
+        verifier = os.fork()
+        if verifier == 0:
+            try:
+                module.verify()
+                os._exit(0)
+            finally:
+                os._exit(1)
+        text = _printed(module)
+        if os.waitpid(verifier, 0)[1] == 0:
+            return text
+    try:
+        module.verify()
+    except RuntimeError as error:
+        if "calling convention does not permit calls" not in str(error):
+            _verify(module)
+    return _printed(module)
+
+
 def _passes_pointers(head: bytes) -> bool:
     # A named struct may hold one. It starts with % as an argument's name does, but a space follows it.
     signature = head[: head.rindex(b")")]
@@ -132,12 +154,7 @@ def canonical(source: bytes, mode: bytes) -> bytes:
     if not source.startswith(BITCODE_MAGIC):
         source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
     with _parsed(source) as module:
-        try:
-            module.verify()
-        except RuntimeError as error:
-            if "calling convention does not permit calls" not in str(error):
-                _verify(module)
-        text = _printed(module)
+        text = _verified_text(module, len(source) > _WORTH_A_FORK)
         flatten = mode == FLATTEN or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
     inline = _to_inline(text) if flatten else set()
     handles_in_memory = flatten and (b" = alloca ptr" in text or b" = alloca target(" in text)

@@ -15,6 +15,8 @@ class DataLayout:
     def __init__(self, pointer_bits: int) -> None:
         self.pointer_bits = pointer_bits
         self.size_type = integer(pointer_bits)
+        self._sizes: dict[Type, int] = {}
+        self._alignments: dict[Type, int] = {}
         self._structs: dict[Type, tuple[list[int], int, int]] = {}
 
     def bits(self, type: Type) -> int:
@@ -27,6 +29,18 @@ class DataLayout:
 
     def size(self, type: Type) -> int:
         """The distance between array elements: 16 for three floats."""
+        found = self._sizes.get(type)
+        if found is None:
+            found = self._sizes[type] = self._size(type)
+        return found
+
+    def align(self, type: Type) -> int:
+        found = self._alignments.get(type)
+        if found is None:
+            found = self._alignments[type] = self._align(type)
+        return found
+
+    def _size(self, type: Type) -> int:
         if type.kind == "array":
             return max(type.count, 0) * self.size(type.element)
         if type.kind == "struct":
@@ -35,7 +49,7 @@ class DataLayout:
             return type.numbers[0]
         return round_up(self.store_size(type), self.align(type))
 
-    def align(self, type: Type) -> int:
+    def _align(self, type: Type) -> int:
         if type.kind == "array":
             return self.align(type.element)
         if type.kind == "struct":

@@ -52,6 +52,12 @@ def test_bad_input_names_its_cause(source, cause):
     assert cause in message(source)
 
 
+def test_a_large_module_is_verified_too():
+    padding = b"; " + b"x" * (1 << 20) + b"\n"
+    assert "invalid IR" in message(padding + b"define i32 @f() { %a = add i32 %a, 1  ret i32 %a }")
+    assert llspv.translate(padding + b"define void @f() { ret void }").binary
+
+
 def test_input_over_the_size_limit_is_refused():
     assert "larger than the limit of 256 MiB" in message(bytes(MAX_INPUT_BYTES + 1))
 
