@@ -7,7 +7,7 @@ import math
 from ..ir.expr import Expr, choose, select, struct_of
 from ..ir.types import F32
 from .coefficients import HALF_PI, HALF_PI_PIECES, PIECES_LIMIT, TWO_OVER_PI_WORDS
-from .floats import format_of, head, mad, rint, to_float, to_int, words
+from .floats import NAN, format_of, head, is_nan, mad, rint, to_float, to_int, words
 from .integers import multiply_wide
 from .routine import shared
 
@@ -78,8 +78,8 @@ def _by_integers(size: Expr) -> Expr:
     leading = head(total + small)
     rest = total - leading + (middle - (total - large)) + small
     high, low = HALF_PI[size.type.bits]
-    # Multiplying by zero makes a NaN of an infinite or NaN angle.
-    return struct_of(leading * high + mad(rest, high + low, leading * low) + size * 0, quadrant)
+    finite = (top >> form.top_bits) <= 2 * form.bias
+    return struct_of(select(finite, leading * high + mad(rest, high + low, leading * low), NAN), quadrant)
 
 
 @shared("reduce_angle")
@@ -92,4 +92,4 @@ def reduce_half_turns(size: Expr) -> tuple[Expr, Expr]:
     """`r` and `q` for the angle `pi * size`."""
     turn = size - rint(size * 0.5) * 2
     whole = rint(turn * 2)
-    return (turn - whole * 0.5) * math.pi, to_int(select(whole.eq(whole), whole, 0))
+    return (turn - whole * 0.5) * math.pi, to_int(select(is_nan(whole), 0, whole))
