@@ -7,7 +7,7 @@ from typing import Final
 from ...ir.builder import Builder
 from ...ir.constants import i32
 from ...ir.datalayout import round_up
-from ...ir.types import CONSTANT, I32, I64, Decoration, Type
+from ...ir.types import CONSTANT, I32, I64, Decoration, Type, lanes
 from ...ir.values import Argument, Value, Variable
 from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout
 from ...legalize.memory import repeat
@@ -122,6 +122,8 @@ class Arguments:
 
     def receive(self, b: Builder, indexer: Indexer) -> None:
         """At the kernel's start: read the values."""
+        # Taking words from one load is the shorter code, and drivers read only those that are used.
+        words = self._storage.load_all(b) if isinstance(self._storage, PushStorage) else None
         for argument, entry in self._values:
             start = entry["offset"]
             place = Place(indexer, self._storage, Offset(None, 0, start), False, None)
@@ -129,7 +131,12 @@ class Arguments:
                 self._receive_aggregate(b, self._objects[argument], place)
                 continue
             type = self._value_type(argument)
-            value = load(b, place, type, min(self.layout.align(type), _MAX_VALUE_ALIGNMENT))
+            count, rest = divmod(type.bits * type.count, 32)
+            if words is not None and 0 < count <= 4 and rest == 0:
+                parts = [b.extract(words, start // WORD + index) for index in range(count)]
+                value = b.bitcast(b.construct(lanes(I32, count), parts), type)
+            else:
+                value = load(b, place, type, min(self.layout.align(type), _MAX_VALUE_ALIGNMENT))
             if argument.type.is_pointer:
                 self.survey.pointers[argument].address = value
             else:

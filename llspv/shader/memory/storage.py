@@ -181,6 +181,10 @@ class PushStorage(Storage):
     def element(self, b: Builder, unit: Type, index: Value) -> Value:
         return _chain(b, PUSH_CONSTANT, I32, [self.variable, _ZERO, index])
 
+    def load_all(self, b: Builder) -> Value:
+        words = self.variable.content.fields[0]
+        return b.keep(Instruction("load", words, [_chain(b, PUSH_CONSTANT, words, [self.variable, _ZERO])]))
+
 
 class UniformStorage(Storage):
     """A uniform block. Its arrays must have a stride of 16, so it is rows of four words."""
