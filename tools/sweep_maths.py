@@ -1,6 +1,6 @@
 """Measures each maths function's worst error on lavapipe: `python tools/sweep_maths.py [NAME...]`.
 
-It prints the table in docs/maths.md, and fails if a function misses OpenCL's bound. mpmath judges every double. Halves
+It prints the figures of docs/maths.md, and fails if a function misses its bound. mpmath judges every double. Halves
 and floats are tried at far more points, and mpmath judges those that differ most from the function's double version.
 """
 

@@ -9,7 +9,7 @@ from typing import Final
 from ..ir.builder import Rule
 from ..ir.expr import Expr, select
 from .coefficients import ASIN, ATAN, RIGHT_ANGLE
-from .floats import NAN, fabs, format_of, is_nan, odd_series, sign_bit, sqrt, times_sign
+from .floats import NAN, close_sqrt, fabs, format_of, is_nan, odd_series, sign_bit, times_sign
 from .routine import call_shared, per_lane
 
 
@@ -28,7 +28,7 @@ def _arc(size: Expr, half_turns: bool) -> tuple[Expr, Expr]:
     """Whether `size` is small, and then its arc sine, or else its arc cosine: `2 asin(sqrt((1 - size) / 2))`."""
     small = size < 0.625
     square = select(small, size * size, (1 - size) * 0.5)
-    angle = _in_unit(odd_series(select(small, size, sqrt(square)), square, ASIN), half_turns)
+    angle = _in_unit(odd_series(select(small, size, close_sqrt(square)), square, ASIN), half_turns)
     return small, select(small, angle, select(size > 1, NAN, angle * 2))
 
 

@@ -57,6 +57,12 @@ def sqrt(x: Expr) -> Expr:
     return x.apply("ocl.sqrt")
 
 
+def close_sqrt(x: Expr) -> Expr:
+    """Within an ulp, for a finite `x`: a Newton step mends the three that a device's float root may be out by."""
+    root = sqrt(x)
+    return select(x > 0, root + (x - root * root) / (root * 2), root) if x.type is F32 else root
+
+
 def mad(x: Expr, y: Term, z: Term) -> Expr:
     return x.apply("glsl.Fma", y, z)
 

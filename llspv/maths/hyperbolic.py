@@ -9,7 +9,7 @@ from ..ir.builder import Rule
 from ..ir.expr import Expr, select
 from .coefficients import SINH, TANH
 from .exponential import exp, scaled_exp
-from .floats import NAN, fabs, format_of, mad, odd_series, sqrt, times_sign
+from .floats import NAN, close_sqrt, fabs, format_of, mad, odd_series, sqrt, times_sign
 from .logarithm import log1p
 from .routine import per_lane, shared
 
@@ -54,7 +54,7 @@ def _asinh(x: Expr) -> Expr:
 @shared("acosh")
 def _acosh(x: Expr) -> Expr:
     above = x - 1
-    return select(x < 1, NAN, _log1p_or_log_twice(x, above + sqrt(mad(above, above, above * 2))))
+    return select(x < 1, NAN, _log1p_or_log_twice(x, above + close_sqrt(mad(above, above, above * 2))))
 
 
 @shared("atanh")

@@ -36,6 +36,12 @@ def test_with_loose_division_and_subnormals(name):
         check(name, type, operands, Model().evaluate(name, type, operands), flushes=False)
 
 
+@pytest.mark.parametrize(("name", "start"), [("asinpi", 0.68), ("acospi", 0.71), ("acosh", 1.025)])
+def test_where_a_loose_square_root_counts_most(name, start):
+    operands = [np.linspace(start, start * 1.03, 3000, dtype="f4")]
+    check(name, "float", operands, Model().evaluate(name, "float", operands), flushes=False)
+
+
 @pytest.mark.parametrize(
     ("type", "angles"),
     [
