@@ -111,6 +111,7 @@ class Layout(TypedDict):
     printf: NotRequired[PrintfLayout]
     features: NotRequired[list[str]]
     extensions: NotRequired[list[str]]
+    properties: NotRequired[list[str]]
 
 
 def next_module_binding(layout: Layout) -> int:

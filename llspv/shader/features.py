@@ -1,4 +1,4 @@
-"""The device features and extensions that a Vulkan host must enable for a module."""
+"""What a module needs of a Vulkan device: features and extensions to enable, and properties to check."""
 
 from __future__ import annotations
 
@@ -81,6 +81,19 @@ _EXTENSIONS: Final = {
 }
 _FLOAT_ATOMICS: Final = {"OpAtomicFAddEXT": "Add", "OpAtomicFMinEXT": "MinMax", "OpAtomicFMaxEXT": "MinMax"}
 _MEMORIES: Final = {LOCAL: "Shared", IMAGE_TEXEL: "Image"}
+# Execution modes by name and by number. Each needs the property "shader" + its name + "Float" + the width.
+_FLOAT_MODES: Final = (
+    "DenormPreserve",
+    "DenormFlushToZero",
+    "SignedZeroInfNanPreserve",
+    "RoundingModeRTE",
+    "RoundingModeRTZ",
+)
+_FIRST_FLOAT_MODE: Final = 4459
+_SUBGROUP_OPERATIONS: Final = {
+    "": "BASIC", "Vote": "VOTE", "Arithmetic": "ARITHMETIC", "Ballot": "BALLOT", "Shuffle": "SHUFFLE",
+    "ShuffleRelative": "SHUFFLE_RELATIVE", "Clustered": "CLUSTERED", "Quad": "QUAD",
+}  # fmt: skip
 
 
 def _operation_feature(instruction: Instruction) -> str:
@@ -96,13 +109,22 @@ def _operation_feature(instruction: Instruction) -> str:
 
 
 def list_operation_features(module: Module, layout: Layout) -> None:
-    """The features that depend on an operation's type or memory, which no capability tells."""
+    """What depends on an operation's type or memory, or on a mode's width, which no capability tells."""
     features: set[str] = set()
     for function in module.definitions():
         ops = {op for op in function.ops if op.startswith(("OpAtomic", "OpGroupNonUniform"))}
         for block in function.blocks if ops else []:
             features.update([_operation_feature(each) for each in block.instructions if each.op in ops])
     layout["features"] = sorted({*layout.get("features", []), *features} - {""})
+    modes = [mode for function in module.entry_points() for mode in function.execution_modes]
+    layout["properties"] = sorted(
+        {
+            f"shader{name}Float{mode[1]}"
+            for number, name in enumerate(_FLOAT_MODES, _FIRST_FLOAT_MODE)
+            for mode in modes
+            if mode[0] in (name, number)
+        }
+    )
 
 
 def _capability_feature(capability: str) -> str:
@@ -114,6 +136,8 @@ def list_requirements(layout: Layout, target: Target, capabilities: set[str], ex
     """OpenGL's module lists the same feature names, and its SPIR-V extensions as they are."""
     features = {*layout.get("features", []), *map(_capability_feature, capabilities)} - {""}
     layout["features"] = sorted(features)
+    operations = [bit for name, bit in _SUBGROUP_OPERATIONS.items() if f"GroupNonUniform{name}" in capabilities]
+    layout["properties"] += [f"VK_SUBGROUP_FEATURE_{bit}_BIT" for bit in operations]
     if not target.descriptor_sets:
         layout["extensions"] = sorted(extensions)
         return

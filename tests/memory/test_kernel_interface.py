@@ -208,6 +208,12 @@ def test_atomic_features_name_the_memory(space, feature):
     )
 
 
+def test_properties_to_check():
+    source = "kernel void f(global float *p) { *p = sub_group_reduce_add(*p) / p[1]; }"
+    properties = VULKAN.translate(compile_cl(source, std="CL2.0")).layout["properties"]
+    assert {"shaderSignedZeroInfNanPreserveFloat32", "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT"} <= set(properties)
+
+
 FOR_OPENGL = """
 global int total = 1;
 kernel void test(global int *out, int n, local int *scratch, float4 scale, global int *in) {

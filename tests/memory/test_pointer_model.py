@@ -200,6 +200,29 @@ def test_32_bits_cannot_hold_a_device_address():
         ADDRESSES.translate(compile_cl("kernel void f(global int *global *p) { **p = 1; }", triple="spir", std="CL2.0"))
 
 
+def crowd(count):
+    arrays = "".join(f"int own{n}[2] = {{{n}, id}}; all[{n}] = own{n};" for n in range(count))
+    texts = "".join(f'if (id == {n}) text = "{n:03}";' for n in range(count))
+    reads = "".join(f"sum += all[(id + {n}) % {count}][{n % 2}] * {n} + text[{n % 3}];" for n in range(count))
+    body = f'int id = get_global_id(0), sum = 0, *all[{count}]; constant char *text = "abc"; {arrays} {texts} {reads}'
+    return f"kernel void f(global int *out) {{ {body} out[id] = sum; }}"
+
+
+@pytest.mark.parametrize("triple", ["spir", "spir64"])
+def test_many_candidates_need_no_switch(vulkan, triple):
+    small, large = [vulkan.translate(compile_cl(crowd(count), level="O0", triple=triple)) for count in (6, 60)]
+    assert len(large.binary) < 12 * len(small.binary)
+    args = [np.zeros(8, np.int32)]
+    assert_array_equal(
+        vulkan.load(small.binary, small.layout).run("f", args, 8)[0], oracle(crowd(6)).run("f", args, 8)[0]
+    )
+
+
+def test_an_undefined_function_is_named():
+    with pytest.raises(llspv.TranslationError, match="'fill' is called but not defined"):
+        VULKAN.translate(compile_cl("void fill(global int *); kernel void f(global int *p) { fill(p); }"))
+
+
 def test_local_atomics_of_two_widths_are_refused():
     source = "kernel void f(local long *p) { atom_add(p, 1l); atomic_inc((local int *)p + 2); }"
     with pytest.raises(llspv.TranslationError, match="mixes atomics on i64 and i32"):

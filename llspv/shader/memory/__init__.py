@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from itertools import count, islice
 
-from ...ir.values import Module
+from ...ir.values import Instruction, Module, Value
 from ...layout import MODULE_SET, KernelLayout, Layout
 from ...target import Target
 from ..features import list_operation_features
 from ..kernel.uses import Uses
 from .addresses import Addresses
 from .arguments import Arguments
+from .crowds import crowded_sources, join_allocas
 from .declarations import Declarations
 from .lowering import FunctionLowering
 from .narrowing import narrow_indices
@@ -24,14 +25,13 @@ _FIRST_LOCAL_ID = 3
 
 
 def lower_memory(module: Module, target: Target, layout: Layout) -> None:
-    data = ProgramData(module)
-    analysis = PointsTo(module, target, data)
+    analysis = _analyse(module, target)
     for survey in analysis.surveys:
         record_usage(survey)
     synchronising = synchronising_functions(module, analysis.surveys)
     addresses = Addresses(analysis)
     declarations = Declarations(module, target)
-    declarations.program_scope(data, addresses, layout, bool(synchronising))
+    declarations.program_scope(analysis.data, addresses, layout, bool(synchronising))
 
     described = {kernel["name"]: kernel for kernel in layout["kernels"]}
     local_ids = _local_spec_ids(module, layout)
@@ -52,6 +52,17 @@ def lower_memory(module: Module, target: Target, layout: Layout) -> None:
     list_operation_features(module, layout)
     if described and not target.descriptor_sets:
         _follow_arguments(module, layout, binding_count)
+
+
+def _analyse(module: Module, target: Target) -> PointsTo:
+    analysis = PointsTo(module, target, ProgramData(module, set()))
+    crowded: set[Value] = set()
+    for survey in analysis.surveys:
+        sources = crowded_sources(survey)
+        crowded.update(sources)
+        if allocas := [source for source in sources if isinstance(source, Instruction)]:
+            join_allocas(survey.function, allocas)
+    return PointsTo(module, target, ProgramData(module, crowded)) if crowded else analysis
 
 
 def _local_count(kernel: KernelLayout) -> int:

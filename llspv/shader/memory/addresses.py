@@ -21,7 +21,7 @@ _FIRST_TAG_BESIDE_ADDRESSES: Final = 0x7F000000
 class Addresses:
     def __init__(self, analysis: PointsTo) -> None:
         self.pointer_bits = analysis.module.layout.pointer_bits
-        first = _FIRST_TAG_BESIDE_ADDRESSES if analysis.target.buffer_addresses else 0
+        self._first_tag = first = _FIRST_TAG_BESIDE_ADDRESSES if analysis.target.buffer_addresses else 0
         shared, groups = analysis.data.objects, [survey.objects for survey in analysis.surveys]
         # Exposed objects take the lowest tags, which leaves a 32-bit address the most bits for its offset.
         last_exposed = _assign_tags(shared, groups, True, first)
@@ -48,7 +48,9 @@ class Addresses:
     def decode(self, b: Builder, address: Value) -> tuple[Value, Offset]:
         if address.type is I32:
             tag = b.lshr(b.add(address, self.margin), self.offset_bits)
-            return tag, _in_bytes(b.sub(address, b.shl(tag, self.offset_bits)))
+            offset = _in_bytes(b.sub(address, b.shl(tag, self.offset_bits)))
+            # A short address has room only for the tag's low bits.
+            return b.select(b.compare("eq", tag, 0), 0, b.add(tag, self._first_tag)) if self._first_tag else tag, offset
         low, high = split_words(b, address)
         return b.add(high, b.lshr(low, 31)), _in_bytes(low)
 

@@ -39,9 +39,11 @@ class FunctionLowering:
         function = self.survey.function
         rules = self._rules()
         for use in self.survey.uses:
+            if use.op == "call" and use.callee is not None and not use.callee.blocks:
+                message = f"the function '{use.callee.name}' is called but not defined"
+                raise Unsupported(message, "first join its IR to this with llvm-link", use, function)
             if use.op not in rules and use.op not in BARRIERS:
-                name = use.callee.name if use.callee is not None else use.op
-                raise Unsupported(f"'{name}' takes a pointer, which a shader cannot pass", "avoid it", use, function)
+                raise Unsupported(f"'{use.op}' takes a pointer, which a shader cannot pass", "avoid it", use, function)
         function.blocks[0].instructions.insert(0, Instruction(_PROLOGUE, VOID, []))
         function.ops.add(_PROLOGUE)
         rewrite(function, rules)

@@ -48,6 +48,7 @@ class PointsTo:
         self.null, self.number, self.unknown = Object(NULL), Object(NUMBER), Object(UNKNOWN)
         self.device = Object(DEVICE)
         self.surveys: list[Survey] = []
+        self._numbers_reach_device = target.buffer_addresses and module.layout.pointer_bits == 64
         self._queue: deque[Pointer] = deque()
         # While one function's numbers are followed: the function, and the objects whose addresses it may have.
         self._current: Survey | None = None
@@ -204,11 +205,8 @@ class PointsTo:
         self._exposed = shared + tuple([object for object in survey.objects if object.exposed])
         numbers: dict[Value, Pointer] = {}
         for cast in survey.from_numbers:
-            if self.target.buffer_addresses and self.module.layout.pointer_bits == 32:
-                message = "a pointer comes from memory or from an integer, and 32 bits cannot hold a device address"
-                raise Unsupported(message, "compile for spir64", cast, survey.function)
             self._trace(survey, numbers, cast.operands[0]).users.append(survey.pointers[cast])
-            if self.target.buffer_addresses:
+            if self._numbers_reach_device:
                 self._add(survey.pointers[cast], (self.device,))
         self._propagate()
         for cast in survey.from_numbers:
@@ -216,11 +214,19 @@ class PointsTo:
             is_explained = bool(pointer.objects) or isinstance(cast.operands[0], Constant)
             self._add(pointer, (self.number if is_explained else self.unknown,))
         self._propagate()
-        while not self.target.buffer_addresses and (self._expose_unknown(survey) or mark_copies_from_host(survey)):
+        while not self._numbers_reach_device and (self._expose_unknown(survey) or mark_copies_from_host(survey)):
             for pointer in survey.pointers.values():
                 if pointer.readers is not None:
                     self._enqueue(pointer)
             self._propagate()
+        if self.target.buffer_addresses and not self._numbers_reach_device:
+            self._refuse_short_addresses(survey)
+
+    def _refuse_short_addresses(self, survey: Survey) -> None:
+        for cast in survey.from_numbers:
+            if self.device.exposed or self.unknown in survey.pointers[cast].objects:
+                message = "a pointer comes from memory or from an integer, and 32 bits cannot hold a device address"
+                raise Unsupported(message, "compile for spir64", cast, survey.function)
 
     def _expose_unknown(self, survey: Survey) -> bool:
         """An address from outside may itself be stored and loaded again. Gives whether that is news."""
@@ -267,7 +273,7 @@ class PointsTo:
         assert self._current is not None
         node = self._current.pointers[load]
         for object in pointer.objects:
-            if self.target.buffer_addresses or (object.has_memory and not object.from_host):
+            if self._numbers_reach_device or (object.has_memory and not object.from_host):
                 self._add(node, self._exposed)
-            if load.detail == HOLDS_ADDRESS and object.holds_foreign and not self.target.buffer_addresses:
+            if load.detail == HOLDS_ADDRESS and object.holds_foreign and not self._numbers_reach_device:
                 self._add(node, (self.unknown,))

@@ -75,7 +75,8 @@ def constant_from(layout: DataLayout, type: Type, data: bytes) -> Value:
 
 
 class ProgramData:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, crowded: set[Value]) -> None:
+        """The constants among `crowded` are to share an object."""
         self.layout = module.layout
         # The object of each variable, and where in it the variable starts.
         self.places: dict[Variable, tuple[Object, int]] = {}
@@ -85,19 +86,20 @@ class ProgramData:
         self.buffer = Object(PROGRAM)
         has_kernel = any(function.execution_model == "Kernel" for function in module.functions.values())
         self._table_bytes = KERNEL_TABLE_BYTES if has_kernel else SHADER_TABLE_BYTES
-        self._place_all([variable for variable in module.variables.values() if is_opaque(variable.type)])
+        self._place_all([variable for variable in module.variables.values() if is_opaque(variable.type)], crowded)
 
-    def _place_all(self, variables: list[Variable]) -> None:
+    def _place_all(self, variables: list[Variable], crowded: set[Value]) -> None:
         images = {variable: self._image(variable) for variable in variables if _has_image(variable)}
         targets = {address.base for image in images.values() for _, address in image.addresses}
-        # Constants that tables point to share one object, so that a pointer from a table needs no switch.
-        pooled = [variable for variable in images if variable in targets and _is_constant(variable)]
+        # Constants that tables point to share one too, so that a pointer from a table needs no switch.
+        joined = {variable for variable in images if variable in targets or variable in crowded}
+        pooled = [variable for variable in images if variable in joined and _is_constant(variable)]
         if sum([len(images[variable].data) for variable in pooled]) <= self._table_bytes:
             self._join(Object(OWN, space=CONSTANT), pooled, images)
         in_buffer = [
             variable
             for variable, image in images.items()
-            if variable not in self.places and self._needs_buffer(variable, len(image.data), variable in targets)
+            if variable not in self.places and self._needs_buffer(variable, len(image.data), variable in joined)
         ]
         self._join(self.buffer, in_buffer, images)
         for variable in variables:
@@ -107,9 +109,9 @@ class ProgramData:
             if variable in targets and variable in self.places:
                 self.places[variable][0].exposed = True
 
-    def _needs_buffer(self, variable: Variable, size: int, is_target: bool) -> bool:
+    def _needs_buffer(self, variable: Variable, size: int, is_joined: bool) -> bool:
         if _is_constant(variable):
-            return is_target or size > self._table_bytes
+            return is_joined or size > self._table_bytes
         return variable.type.space == GLOBAL
 
     def _image(self, variable: Variable) -> Image:
