@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from support import compile_cl, disassemble
+from support import compile_cl, disassemble, validate
 
 import llspv
 
@@ -89,6 +89,7 @@ def ordering_operands(statement, **options):
     [
         ("barrier(CLK_LOCAL_MEM_FENCE)", [2, 2, 0x110], [2, 2, 0x110]),
         ("read_mem_fence(CLK_GLOBAL_MEM_FENCE)", [2, 0x202], [2, 0x210]),
+        ("atomic_fetch_add_explicit(p, 9, memory_order_relaxed)", [1, 0, 9], [1, 0, 9]),
         ("atomic_add((global int *)p, 9)", [1, 0, 9], [1, 0, 9]),
         ("work_group_barrier(CLK_GLOBAL_MEM_FENCE | CLK_IMAGE_MEM_FENCE, memory_scope_device)", [2, 1, 0xA10], None),
         ("*(global int *)p = work_group_broadcast(9, 7)", [2, 9], None),
@@ -106,8 +107,10 @@ def test_scopes_and_orders(statement, scoped, in_opencl_1_2):
 
 @pytest.mark.parametrize(("clang", "level"), [(14, "O0"), (22, "O2")])
 def test_asynchronous_copies(device, clang, level):
+    if (device.driver_name, level) == ("pocl", "O0"):
+        pytest.xfail("PoCL crashes on a function that passes events")
     source = """
-    event_t fetch(local int3 *to, global const int3 *from, event_t after) {
+    static event_t fetch(local int3 *to, global const int3 *from, event_t after) {
         return async_work_group_copy(to, from, 4, after);
     }
     kernel void test(global int *out, global const int *in) {
@@ -122,7 +125,9 @@ def test_asynchronous_copies(device, clang, level):
         barrier(CLK_LOCAL_MEM_FENCE);
         event_t done = async_work_group_strided_copy(out, strided, 4, 2, 0);
         wait_group_events(1, &done); }"""
-    run = device.run(compile_cl(source, clang, level), "test", [np.zeros(8, "i4"), np.arange(16, dtype="i4")], 4, 4)
+    ir = compile_cl(source, clang, level)
+    validate(llspv.translate(ir, target_env="opencl1.2"))
+    run = device.run(ir, "test", [np.zeros(8, "i4"), np.arange(16, dtype="i4")], 4, 4)
     assert list(run[0]) == [200, 0, 603, 0, 1006, 0, 1409, 0]
 
 
@@ -204,6 +209,9 @@ def test_uniform_arithmetic_uses_its_extension(opencl):
 
 
 def test_sub_group_functions(device):
+    if device.driver_name == "pocl":
+        pytest.xfail("PoCL lacks most of cl_khr_subgroup_*")
+
     def mask(v):
         return sum(1 << index for index, each in enumerate(v) if each > 1)
 

@@ -190,7 +190,7 @@ def test_work_item_functions_in_and_out_of_range(device):
         assert list(out[y, x]) == [*along[0], *along[1], *outside * 4, 2, y % 3 * 2 + x % 2]
 
 
-@pytest.mark.parametrize(("name", "extensions"), [("opencl", ""), ("opencl", "+all"), ("vulkan", "")])
+@pytest.mark.parametrize(("name", "extensions"), [("opencl", ""), ("intel", "+all"), ("vulkan", "")])
 def test_bit_fields_and_integer_dot_products(name, extensions):
     source = """kernel void test(global uint *out, global const uint *in) {
         uint i = get_global_id(0), x = in[i], y = in[i + 40], count = i, offset = (32 - i) * (i % 3) / 2;
@@ -232,6 +232,8 @@ def test_bit_fields_and_integer_dot_products(name, extensions):
 
 
 def test_half_arithmetic(device):
+    if device.driver_name == "pocl":
+        pytest.xfail("PoCL has no built-ins for half")
     source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
     kernel void test(global half4 *x, global short4 *less) {
         *less = isless(*x, (half4)2); *x = fmax(sqrt(*x), (half)1) + convert_half4_rtz((int4)2051); }"""

@@ -55,6 +55,13 @@ def _take_over(call: Instruction, last: Instruction) -> None:
     call.detail, call.numbers, call.flags, call.align = last.detail, last.numbers, last.flags, last.align
 
 
+def _drop_unused_casts(function: Function) -> None:
+    """Built-ins look through casts to the generic address space, and one left behind would demand its capability."""
+    used = {operand for block in function.blocks for each in block.instructions for operand in each.operands}
+    for block in function.blocks:
+        block.instructions = [each for each in block.instructions if each.op != "addrspacecast" or each in used]
+
+
 def resolve_builtins(module: Module, target: Target) -> None:
     calls = _Calls(module, target)
     recover_handles(module, calls.builtins)
@@ -62,6 +69,8 @@ def resolve_builtins(module: Module, target: Target) -> None:
     for function in module.definitions():
         branches = function.traits & HAS_HANDLE and not target.shader
         rewrite(function, {"call": calls.resolve, "select": select_handle} if branches else {"call": calls.resolve})
+        if "addrspacecast" in function.ops:
+            _drop_unused_casts(function)
         if ends_blocks:
             order_blocks(function)
         if "OpConstantSampler" in function.ops and not target.shader:

@@ -38,7 +38,7 @@ def _legacy_compare_exchange(call: Call) -> Value:
 
 
 def _initialise(call: Call) -> Value:
-    return call.builder.store(call.operands[1], call.operands[0])
+    return call.builder.store(call.operands[1], underlying(call.operands[0]))
 
 
 def _update(call: Call) -> Value:
@@ -73,7 +73,7 @@ def _set_flag(call: Call) -> Value:
 def _compare_exchange(call: Call) -> Value:
     """Floats are compared by their bits. `expected` is written only on failure: it may be shared memory."""
     builder = call.builder
-    address, expected_at, desired = call.operands[:3]
+    address, expected_at, desired = call.operands[0], underlying(call.operands[1]), call.operands[2]
     bits = integer(desired.type.bits)
     expected = builder.bitcast(builder.load(desired.type, expected_at), bits)
     success, failure = memory_order(call, 3), memory_order(call, 4)

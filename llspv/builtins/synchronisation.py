@@ -22,7 +22,7 @@ from ..ir.scopes import (
 )
 from ..ir.types import VOID, Type, vector
 from ..ir.values import Value
-from .call import Call, Row
+from .call import Call, Row, underlying
 from .handle_types import EVENT
 
 _SCOPES: Final = {0: INVOCATION, 1: WORKGROUP, 2: DEVICE, 3: ALL_DEVICES, 4: SUBGROUP}
@@ -98,7 +98,8 @@ def _async_copy(call: Call) -> None:
 
 
 def _wait(call: Call) -> None:
-    call.become("OpGroupWaitEvents", [i32(WORKGROUP), *call.operands], EVENT)
+    """Clang passes a generic pointer even in OpenCL C 1.2, which has none."""
+    call.become("OpGroupWaitEvents", [i32(WORKGROUP), call.operands[0], underlying(call.operands[1])], EVENT)
 
 
 def _prefetch(call: Call) -> None:
