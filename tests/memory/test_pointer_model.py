@@ -111,6 +111,12 @@ NODE_TYPE = np.dtype([("next", np.uint64), ("value", np.int32)], align=True)
 LIST_WALKS = {
     "direct": "for (global Node *n = nodes; n; n = n->next) *out += n->value;",
     "as integers": "for (global Node *n = nodes; n; n = (global Node *)*(global ulong *)n) *out += n->value;",
+    "by numbers": """for (ulong at = (ulong)nodes; at; at = *(global ulong *)at) *out += ((global Node *)at)->value;""",
+    "by a stack of numbers": """ulong stack[4] = {(ulong)nodes};
+        for (int top = 0; stack[top]; top++) {
+          *out += ((global Node *)stack[top])->value;
+          stack[top + 1] = *(global ulong *)stack[top];
+        }""",
     "by a stack": """global Node *stack[4] = {nodes};
         for (int top = 1; top;) {
           global Node *n = stack[--top];
@@ -173,7 +179,10 @@ kernel void test(global int *out, global int *in, global Settings *settings, glo
   if (id == 0) shared = in + 4;
   barrier(CLK_GLOBAL_MEM_FENCE);
   global int *aligned = (global int *)(((size_t)(in + id) + 15) & ~(size_t)15);
-  context.rows[in[0]][id] = context.settings.scale[id] * context.rows[in[1]][id] + *aligned + *shared + !nodes[id].next;
+  size_t walked = (size_t)in;
+  for (int i = 0; i < id; i++) walked += in[4];
+  int more = *(global int *)walked + *aligned + *shared + !nodes[id].next;
+  context.rows[in[0]][id] = context.settings.scale[id] * context.rows[in[1]][id] + more;
 }
 """
 
@@ -183,7 +192,7 @@ def test_host_data_beside_pointers_is_no_reason_to_refuse(vulkan, level):
     numbers = np.arange(16, dtype=np.int32)
     args = [np.zeros(8, np.int32), numbers, numbers[:8] + 10, np.zeros(8, NODE_TYPE)]
     found = vulkan.run(compile_cl(HARMLESS, level=level, std="CL2.0"), "test", args, 8, 8)[0]
-    assert found.tolist() == [(id + 10) * id + -(-id // 4) * 4 + 4 + 1 for id in range(8)]
+    assert found.tolist() == [(id + 11) * id + -(-id // 4) * 4 + 4 + 1 for id in range(8)]
 
 
 @pytest.mark.parametrize("level", ["O0", "O2"])

@@ -1,13 +1,13 @@
-"""Finds the module's own memory that may hold an address from outside, which no tag can stand for."""
+"""Finds the numbers, and the module's own memory, that may hold an address from outside. No tag stands for one."""
 
 from __future__ import annotations
 
-from ...ir.constants import known_bits
+from ...ir.constants import Constant, known_bits
 from ...ir.datalayout import DataLayout
 from ...ir.types import HAS_POINTER, Type
 from ...ir.values import Instruction, Value
-from .objects import BUFFER, PROGRAM, Object
-from .stored_pointers import HOLDS_ADDRESS
+from .objects import PROGRAM, Object
+from .stored_pointers import HOLDS_ADDRESS, is_opaque
 from .survey import COPIES, Survey
 
 
@@ -66,9 +66,43 @@ def mark_copies_from_host(survey: Survey) -> bool:
     return changed
 
 
-def keeps_buffer_address(survey: Survey) -> bool:
-    """Whether the kernel may leave the address of an argument in a program-scope variable."""
-    if not any(object.kind == BUFFER and object.exposed for object in survey.objects):
+def _starts_outside(survey: Survey, number: Value) -> bool:
+    if not isinstance(number, Instruction):
+        return not isinstance(number, Constant)
+    if number.op == "ptrtoint":
         return False
-    stores = [use for use in survey.uses if use.op == "store" and use.detail == HOLDS_ADDRESS]
+    addresses = [survey.pointers[operand] for operand in number.operands if is_opaque(operand.type)]
+    if addresses and number.op != "icmp":
+        return any(object.holds_foreign for object in addresses[0].objects)
+    return number.op in ("icmp", "fcmp") or all(isinstance(operand, Constant) for operand in number.operands)
+
+
+def numbers_from_outside(survey: Survey, numbers: list[Value]) -> set[Value]:
+    """Those that may owe nothing to a pointer. Added to an address they are an offset; chosen instead of one, not."""
+    users: dict[Value, list[Instruction]] = {number: [] for number in numbers}
+    for number in numbers:
+        if isinstance(number, Instruction):
+            for operand in number.operands[number.op == "select" :]:
+                if not is_opaque(operand.type):
+                    users.setdefault(operand, []).append(number)
+    pending = [value for value in users if _starts_outside(survey, value)]
+    found = set(pending)
+    while pending:
+        for user in users[pending.pop()]:
+            if user not in found and (
+                user.op in ("phi", "select")
+                or all(each in found or isinstance(each, Constant) for each in user.operands)
+            ):
+                found.add(user)
+                pending.append(user)
+    return found
+
+
+def keeps_buffer_address(survey: Survey) -> bool:
+    """Whether the kernel may leave an argument's address, or one that it found in an argument, in a global variable."""
+    moves = [use for use in survey.uses if use.detail == HOLDS_ADDRESS]
+    sources = [object for use in moves if use.op == "load" for object in survey.pointers[use.operands[0]].objects]
+    if not any(object.from_host and (object.exposed or object in sources) for object in survey.objects):
+        return False
+    stores = [use for use in moves if use.op == "store"]
     return any(object.kind == PROGRAM for store in stores for object in survey.pointers[store.operands[1]].objects)

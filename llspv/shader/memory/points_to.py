@@ -1,7 +1,7 @@
 """Which objects each pointer may be in: an inclusion analysis that ignores the order of instructions.
 
 Pointers in memory are numbers by now. A number is followed back to the `ptrtoint`s that it comes from; one that came
-through the module's own memory, or a call, may be the address of any exposed object.
+through the module's own memory may be the address of any exposed object.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from ...ir.types import FUNCTION, GENERIC, HAS_POINTER, LOCAL
 from ...ir.values import Argument, Function, Instruction, Module, Symbol, Value
 from ...legalize.access import alignment_at
 from ...target import Target
-from .foreign import keeps_buffer_address, mark_copies_from_host
+from .foreign import keeps_buffer_address, mark_copies_from_host, numbers_from_outside
 from .objects import BUFFER, BY_VALUE, DEVICE, MAX_ALIGNMENT, NULL, NUMBER, OWN, UNKNOWN, WORKGROUP, Object
 from .program_data import ProgramData
 from .stored_pointers import HOLDS_ADDRESS, convert_stored_pointers, is_opaque, stores_pointer
@@ -209,18 +209,23 @@ class PointsTo:
             if self._numbers_reach_device:
                 self._add(survey.pointers[cast], (self.device,))
         self._propagate()
-        for cast in survey.from_numbers:
-            pointer = survey.pointers[cast]
-            is_explained = bool(pointer.objects) or isinstance(cast.operands[0], Constant)
-            self._add(pointer, (self.number if is_explained else self.unknown,))
-        self._propagate()
+        self._admit_unknown(survey, list(numbers))
         while not self._numbers_reach_device and (self._expose_unknown(survey) or mark_copies_from_host(survey)):
             for pointer in survey.pointers.values():
                 if pointer.readers is not None:
                     self._enqueue(pointer)
-            self._propagate()
+            self._admit_unknown(survey, list(numbers))
         if self.target.buffer_addresses and not self._numbers_reach_device:
             self._refuse_short_addresses(survey)
+
+    def _admit_unknown(self, survey: Survey, numbers: list[Value]) -> None:
+        """Any number may be null. One that need not come from a pointer at all may be any address."""
+        outside = set() if self._numbers_reach_device else numbers_from_outside(survey, numbers)
+        for cast in survey.from_numbers:
+            pointer, number = survey.pointers[cast], cast.operands[0]
+            is_unknown = number in outside or not (pointer.objects or isinstance(number, Constant))
+            self._add(pointer, (self.unknown if is_unknown else self.number,))
+        self._propagate()
 
     def _refuse_short_addresses(self, survey: Survey) -> None:
         for cast in survey.from_numbers:
@@ -245,8 +250,6 @@ class PointsTo:
             node = numbers[value]
             if not isinstance(value, Instruction) or value.op in ("icmp", "fcmp"):
                 continue
-            if value.op == "call":
-                self._add(node, self._exposed)
             for operand in value.operands:
                 if is_opaque(operand.type):
                     self._trace_pointer(survey, value, node, survey.pointers[operand])

@@ -75,6 +75,7 @@ def _record(survey: Survey, use: Instruction) -> None:
                 object.atomics[type] = None
             else:
                 object.accesses[type, type.bits // 8, True] = None
+                object.written = True
     elif op in COPIES or op == "llvm.memset":
         _record_transfer(survey, use)
 
