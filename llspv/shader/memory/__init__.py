@@ -11,7 +11,7 @@ from ..features import list_operation_features
 from ..kernel.uses import Uses
 from .addresses import Addresses
 from .arguments import Arguments
-from .crowds import crowded_sources, join_allocas
+from .crowds import join_allocas
 from .declarations import Declarations
 from .lowering import FunctionLowering
 from .narrowing import narrow_indices
@@ -55,14 +55,16 @@ def lower_memory(module: Module, target: Target, layout: Layout) -> None:
 
 
 def _analyse(module: Module, target: Target) -> PointsTo:
-    analysis = PointsTo(module, target, ProgramData(module, set()))
-    crowded: set[Value] = set()
-    for survey in analysis.surveys:
-        sources = crowded_sources(survey)
-        crowded.update(sources)
-        if allocas := [source for source in sources if isinstance(source, Instruction)]:
-            join_allocas(survey.function, allocas)
-    return PointsTo(module, target, ProgramData(module, crowded)) if crowded else analysis
+    joined: set[Value] = set()
+    while True:
+        analysis = PointsTo(module, target, ProgramData(module, joined))
+        if not analysis.crowded:
+            return analysis
+        joined |= analysis.crowded
+        for survey in analysis.surveys:
+            sources = [object.source for object in survey.objects if object.source in analysis.crowded]
+            if sources:
+                join_allocas(survey.function, [source for source in sources if isinstance(source, Instruction)])
 
 
 def _local_count(kernel: KernelLayout) -> int:

@@ -7,25 +7,28 @@ from typing import Final
 from ...ir.builder import Builder, rewrite
 from ...ir.datalayout import round_up
 from ...ir.types import FUNCTION, I8, Type, array, pointer, struct
-from ...ir.values import Function, Instruction, Value
-from .objects import OWN
-from .survey import Survey
+from ...ir.values import Function, Instruction, Value, Variable
+from .objects import OWN, Object
+from .program_data import is_constant
 
 # Up to this many, a switch costs less than giving up each object's own element type.
 _MOST_CANDIDATES: Final = 4
 
 
-def crowded_sources(survey: Survey) -> list[Value]:
-    """The allocas and variables that some use of a pointer has to choose among, if there are too many."""
-    crowded: dict[Value, None] = {}
-    for use in survey.uses:
-        for operand in use.operands:
-            found = survey.pointers.get(operand)
-            if found is not None and len(found.objects) > _MOST_CANDIDATES:
-                sources = [each.source for each in found.objects if each.kind == OWN and each.source is not None]
-                if len(sources) > _MOST_CANDIDATES:
-                    crowded.update(dict.fromkeys(sources))
-    return list(crowded)
+def _joinable(object: Object) -> Value | None:
+    source = object.source if object.kind == OWN else None
+    return source if isinstance(source, Instruction) or (isinstance(source, Variable) and is_constant(source)) else None
+
+
+def thin_out(objects: tuple[Object, ...], crowded: set[Value]) -> tuple[Object, ...]:
+    """If there are too many allocas and constants, add them to `crowded` and leave out all but the first few."""
+    if len(objects) <= _MOST_CANDIDATES:
+        return objects
+    sources = {object: source for object in objects if (source := _joinable(object)) is not None}
+    surplus = set(list(sources)[_MOST_CANDIDATES:])
+    if surplus:
+        crowded.update(sources.values())
+    return tuple([object for object in objects if object not in surplus])
 
 
 def join_allocas(function: Function, allocas: list[Instruction]) -> None:

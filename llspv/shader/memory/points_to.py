@@ -15,6 +15,7 @@ from ...ir.types import FUNCTION, GENERIC, HAS_POINTER, LOCAL
 from ...ir.values import Argument, Function, Instruction, Module, Symbol, Value
 from ...legalize.access import alignment_at
 from ...target import Target
+from .crowds import thin_out
 from .foreign import keeps_buffer_address, mark_copies_from_host, numbers_from_outside
 from .objects import BUFFER, BY_VALUE, DEVICE, MAX_ALIGNMENT, NULL, NUMBER, OWN, UNKNOWN, WORKGROUP, Object
 from .program_data import ProgramData
@@ -48,6 +49,8 @@ class PointsTo:
         self.null, self.number, self.unknown = Object(NULL), Object(NUMBER), Object(UNKNOWN)
         self.device = Object(DEVICE)
         self.surveys: list[Survey] = []
+        # Allocas and constants that too many pointers mix. If there are any, the results are incomplete.
+        self.crowded: set[Value] = set()
         self._numbers_reach_device = target.buffer_addresses and module.layout.pointer_bits == 64
         self._queue: deque[Pointer] = deque()
         # While one function's numbers are followed: the function, and the objects whose addresses it may have.
@@ -174,6 +177,7 @@ class PointsTo:
         if pointer.objects and objects is not pointer.objects:
             known = set(pointer.objects)
             objects = pointer.objects + tuple([object for object in objects if object not in known])
+        objects = thin_out(objects, self.crowded)
         if len(objects) > len(pointer.objects):
             pointer.objects = objects
             self._enqueue(pointer)
@@ -202,7 +206,7 @@ class PointsTo:
 
     def _follow_numbers(self, survey: Survey, shared: tuple[Object, ...]) -> None:
         self._current = survey
-        self._exposed = shared + tuple([object for object in survey.objects if object.exposed])
+        self._exposed = thin_out(shared + tuple([each for each in survey.objects if each.exposed]), self.crowded)
         numbers: dict[Value, Pointer] = {}
         for cast in survey.from_numbers:
             self._trace(survey, numbers, cast.operands[0]).users.append(survey.pointers[cast])
@@ -215,7 +219,7 @@ class PointsTo:
                 if pointer.readers is not None:
                     self._enqueue(pointer)
             self._admit_unknown(survey, list(numbers))
-        if self.target.buffer_addresses and not self._numbers_reach_device:
+        if self.target.buffer_addresses and not self._numbers_reach_device and not self.crowded:
             self._refuse_short_addresses(survey)
 
     def _admit_unknown(self, survey: Survey, numbers: list[Value]) -> None:

@@ -93,7 +93,7 @@ class ProgramData:
         targets = {address.base for image in images.values() for _, address in image.addresses}
         # Constants that tables point to share one too, so that a pointer from a table needs no switch.
         joined = {variable for variable in images if variable in targets or variable in crowded}
-        pooled = [variable for variable in images if variable in joined and _is_constant(variable)]
+        pooled = [variable for variable in images if variable in joined and is_constant(variable)]
         if sum([len(images[variable].data) for variable in pooled]) <= self._table_bytes:
             self._join(Object(OWN, space=CONSTANT), pooled, images)
         in_buffer = [
@@ -110,7 +110,7 @@ class ProgramData:
                 self.places[variable][0].exposed = True
 
     def _needs_buffer(self, variable: Variable, size: int, is_joined: bool) -> bool:
-        if _is_constant(variable):
+        if is_constant(variable):
             return is_joined or size > self._table_bytes
         return variable.type.space == GLOBAL
 
@@ -172,7 +172,7 @@ class ProgramData:
         return bytes(image.data)
 
 
-def _is_constant(variable: Variable) -> bool:
+def is_constant(variable: Variable) -> bool:
     return variable.is_constant or variable.type.space == CONSTANT
 
 
