@@ -275,11 +275,9 @@ class Placement:
             return False
         if self.context is not self.context.loop:
             # Nothing can break from a scope to the switch around it.
-            targets = self.graph.successors[node]
-            for inside in [*joins[1:], *[target for target in targets if self.shape.is_arm(target, node)]]:
-                for target in self.shape.frontier[inside]:
-                    if target not in joins and self._kind(target) == SWITCH_BREAK:
-                        return False
+            arms = [target for target in self.graph.successors[node] if self.shape.is_arm(target, node)]
+            exits = {target for inside in arms + joins[1:] for target in self.shape.frontier[inside]}
+            return all(self._kind(target) != SWITCH_BREAK for target in exits.difference(joins))
         return True
 
     def _scope(self, node: int, joins: list[int], work: list[int]) -> Iterator[Nested]:

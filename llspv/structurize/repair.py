@@ -10,8 +10,8 @@ from bisect import bisect_left
 from typing import Final
 
 from ..ir.builder import Builder
-from ..ir.constants import Undef, i32
-from ..ir.types import FUNCTION, HAS_POINTER, I32, Type, pointer
+from ..ir.constants import Undef, i32, zero
+from ..ir.types import FUNCTION, HAS_HANDLE, HAS_POINTER, I32, Type, pointer
 from ..ir.values import Block, Function, Instruction, Value
 from .dominators import DominatorTree
 from .graph import Flow, Graph
@@ -171,7 +171,9 @@ class Repair:
             incoming[~site] = [self._origin(variable, source) for source in sources]
             work += incoming[~site]
         values = variable.writes.copy()
-        values[UNDEFINED] = Undef(variable.type)
+        # Intel's CPU runtime crashes while vectorising a dispatch loop whose phis have undefined operands.
+        filled = self.graph.entries and not variable.type.traits & HAS_HANDLE
+        values[UNDEFINED] = zero(variable.type) if filled else Undef(variable.type)
         self._make_phis(variable, incoming, values)
         return [values[origin] for origin in origins]
 
@@ -181,7 +183,7 @@ class Repair:
         for node in self.flow.sort(list(incoming)):
             if node not in variable.headers:
                 operands = [values[origin] for origin in incoming[node]]
-                defined = [operand for operand in operands if not isinstance(operand, Undef)] or operands[:1]
+                defined = [operand for operand in operands if operand is not values[UNDEFINED]] or operands[:1]
                 dominates = len(defined) == len(operands) or not isinstance(defined[0], Instruction)
                 if dominates and all(operand is defined[0] for operand in defined):
                     values[~node] = defined[0]

@@ -20,9 +20,8 @@ FUEL = 5
 BUFFER = f"ptr addrspace({GLOBAL})"
 
 
-def _graph(rng, size):
+def _ordered(graph):
     """Reachable nodes in reverse post-order, in which each has a way forward or no successor."""
-    graph = StructuredProgram(rng, 2).graph if size > 4 and rng.random() < 0.3 else random_graph(rng, size)
     edges = networkx.DiGraph([(node, target) for node, targets in enumerate(graph) for target in targets])
     edges.add_node(0)
     rank = {node: index for index, node in enumerate(list(networkx.dfs_postorder_nodes(edges, 0))[::-1])}
@@ -110,7 +109,11 @@ class Flow:
             return self.leave(body)
         if len(labels) == 1:
             return f"br {labels[0]}"
-        type = Type(1 if len(labels) == 2 and rng.random() < 0.9 else rng.choice([3, 8, 32, 32, 64, 37, 100]))
+        type = Type(
+            1
+            if len(labels) == 2 and rng.random() < 0.9
+            else rng.choice([len(labels).bit_length(), 8, 32, 32, 64, 37, 100])
+        )
         choice = body.emit(
             type, f"add {ir_values.condition(body) if type.bits == 1 else body.below(type, len(labels))}, 0"
         )
@@ -154,8 +157,14 @@ class Generator:
     def body(self):
         return Body(self.rng, self.palette, self.only_type, self.counters)
 
-    def function(self, head, body, size, count, leave):
-        blocks = Flow(body, _graph(self.rng, size) if size > 1 else [[]], self.statements, leave).write(count)
+    def graph(self, size):
+        if size == 1:
+            return [[]]
+        rng = self.rng
+        return StructuredProgram(rng, 2).graph if size > 4 and rng.random() < 0.3 else random_graph(rng, size)
+
+    def function(self, head, body, graph, count, leave):
+        blocks = Flow(body, _ordered(graph), self.statements, leave).write(count)
         self.parts += [f"define {head} {{", "b0:", *body.allocas, *blocks, "}"]
 
     def helper(self, index, bases):
@@ -171,7 +180,7 @@ class Generator:
         body.pointers, arguments = [promised, scratch], body.values.copy()
         parameters = ", ".join(map(str, [f"{BUFFER} %out", f"{BUFFER} %in", scratch, promised, *arguments]))
         head = f"internal spir_func {result} {name}({parameters})"
-        self.function(head, body, rng.choice([1, 4]), 3, lambda body: f"ret {body.value(result)}")
+        self.function(head, body, self.graph(rng.choice([1, 4])), 3, lambda body: f"ret {body.value(result)}")
 
         def call(caller):
             fitting = [pointer for pointer in caller.pointers if pointer.covers(promised)]
@@ -220,7 +229,7 @@ class Generator:
                 self.copy(body, made[-1], f"{BUFFER} align 16 %in")
         return made
 
-    def kernel(self):
+    def kernel(self, graph):
         body = self.body()
         body.line("%id = call spir_func i64 @_Z13get_global_idj(i32 0)")
         for name, buffer, size in (
@@ -243,13 +252,13 @@ class Generator:
                 body.parts[-1] = Removable([body.parts[-1]])
             return "ret void"
 
+        graph = graph or self.graph(self.rng.choice([1, 1, 5, 9, 14]))
         parameters = ", ".join(f"{BUFFER} %{name}" for name in ("outs", "ins", "data", "more"))
-        self.function(
-            f"spir_kernel void @k{self.seed}({parameters})", body, self.rng.choice([1, 1, 5, 9, 14]), 12, leave
-        )
+        self.function(f"spir_kernel void @k{self.seed}({parameters})", body, graph, 12, leave)
 
 
-def generate(seed):
+def generate(seed, graph=None):
+    """The kernel's control flow is `graph`, if that is given."""
     generator = Generator(seed)
-    generator.kernel()
+    generator.kernel(graph)
     return Program(seed, "ir", generator.parts)

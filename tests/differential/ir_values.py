@@ -54,7 +54,9 @@ def bitcast(body):
     bits = body.rng.choice([bits for bits in range(1, total + 1) if total % bits == 0 and total // bits <= 32])
     other = Type(bits, total // bits if bits < total else body.rng.choice([0, 0, 1]))
     source, target = body.rng.sample([type, other], 2)
-    return body.emit(target, f"bitcast {body.value(source)} to {target}")
+    # Never of a constant: LLVM folds that wrongly when neither lane width divides the other.
+    variable = body.binary("xor", body.value(source), body.resize(body.input(source), source))
+    return body.emit(target, f"bitcast {variable} to {target}")
 
 
 def bit_intrinsic(body):

@@ -1,5 +1,6 @@
 """Runs generated IR on this machine through llvmlite's JIT, in a child process, since LLVM may abort."""
 
+import contextlib
 import ctypes
 import functools
 import multiprocessing
@@ -44,17 +45,14 @@ def _run(ir, seeds):
     return results
 
 
-def tidied(ir):
-    """Versions of `ir` without what is dead, the shortest first."""
-    for passes in (["sccp", "simplify_cfg", "aggressive_dce"], ["aggressive_dce"]):
-        llvm.initialize_native_target()
-        machine = llvm.Target.from_default_triple().create_target_machine()
-        module, manager = llvm.parse_assembly(ir), llvm.create_new_module_pass_manager()
-        for name in [*passes, "global_dead_code_eliminate"]:
-            getattr(manager, f"add_{name}_pass")()
-        manager.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-        # The header is left to whoever puts programs together.
-        yield re.sub(r"(?m)^(;|source_filename|target|declare|attributes).*\n| +; preds.*|^\n", "", str(module))
+def _optimise(ir, passes):
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    module, manager = llvm.parse_assembly(ir), llvm.create_new_module_pass_manager()
+    for name in passes:
+        getattr(manager, f"add_{name}_pass")()
+    manager.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    # The header is left to whoever puts programs together.
+    return re.sub(r"(?m)^(;|source_filename|target|declare|attributes).*\n| +; preds.*|^\n", "", str(module))
 
 
 @functools.cache
@@ -62,10 +60,21 @@ def _child():
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare)
 
 
-def run_natively(ir, seeds):
-    """For each seed, the buffers after its kernel."""
+def _in_child(function, *arguments):
     try:
-        return _child().submit(_run, ir, seeds).result()
+        return _child().submit(function, *arguments).result()
     except BrokenProcessPool:
         _child.cache_clear()
         raise
+
+
+def run_natively(ir, seeds):
+    """For each seed, the buffers after its kernel."""
+    return _in_child(_run, ir, seeds)
+
+
+def tidied(ir):
+    """Versions of `ir` without what is dead, the shortest first."""
+    for folding in (["sccp", "simplify_cfg"], []):
+        with contextlib.suppress(BrokenProcessPool):
+            yield _in_child(_optimise, ir, [*folding, "aggressive_dce", "global_dead_code_eliminate"])
