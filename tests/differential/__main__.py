@@ -9,6 +9,8 @@ from . import __doc__ as description
 from . import c_programs, ir_programs
 from .compare import compare, shrink, source
 
+PROGRESS_STEP = 200
+
 
 def save(failure, folder):
     program = failure.program
@@ -42,6 +44,8 @@ def main():
             if seed not in failed:
                 failed.add(seed)
                 save(failure if options.no_shrink else shrink(failure), options.out_dir)
+        if seeds.stop % PROGRESS_STEP == 0:
+            print(f"reached seed {seeds.stop}", file=sys.stderr, flush=True)
     summary = "".join(f", {count} {kind}" for kind, count in sorted(counts.items()))
     print(f"{options.end - options.first} programs, {len(failed)} failed{summary}")
     return 1 if failed else 0
