@@ -53,6 +53,12 @@ def declaration(type, call):
     return f"declare {type} @llvm.spv.resource.{name}({', '.join(types)})\n"
 
 
+def sampling(call):
+    """A fragment shader whose colour is that texture intrinsic's result."""
+    body = f"{LOADS} %c = call {VEC4} @llvm.spv.resource.{call}\n store {VEC4} %c, ptr addrspace(8) @colour"
+    return written("pixel", SAMPLING + declaration(VEC4, call), body)
+
+
 def doubled(texels):
     return texels.repeat(2, 0).repeat(2, 1)
 
@@ -208,10 +214,7 @@ def test_the_texture_intrinsics():
     ]
     resources = {"texture": Image(TEXELS, mipmaps=(small,)), "sampler": Sampler(normalized=True)}
     for call, expected in cases:
-        body = f"{LOADS} %c = call {VEC4} @llvm.spv.resource.{call}\n store {VEC4} %c, ptr addrspace(8) @colour"
-        pixels, _ = draw(
-            [vertex(), translate(written("pixel", SAMPLING + declaration(VEC4, call), body))], [COVER], resources
-        )
+        pixels, _ = draw([vertex(), translate(sampling(call))], [COVER], resources)
         assert_allclose(pixels, np.broadcast_to(expected, (8, 8, 4)), atol=1e-6, err_msg=call)
 
 
@@ -383,6 +386,8 @@ REFUSED = {
     "OpDPdx is only for fragment shaders": written("vertex", UV + COLOUR, DERIVATIVE),
     "Position is no output of a fragment shader": outputs((VEC4, (BUILT_IN, 0))),
     "no work-group to synchronise": written("pixel", "", "call void @llvm.spv.group.memory.barrier.with.group.sync()"),
+    "not made of a bound image and sampler": sampling(f"sample({TEXTURE} %t, {SAMPLER} poison, {VEC2} %uv, i32 0)"),
+    "the arguments of 'llvm.spv.resource.sample' do not fit": sampling(f"sample({TEXTURE} %t, {SAMPLER} %s)"),
     "needs the execution mode InputPoints or": written("geometry", "", ""),
     "neither OriginLowerLeft nor": written("pixel", "", "", [(8,)]),
     "'llvm.spv.unreachable' is not supported": written("pixel", "", "call void @llvm.spv.unreachable()"),

@@ -100,6 +100,10 @@ def with_image_types(b: Builder, instruction: Instruction) -> Value:
     return b.keep(instruction)
 
 
+def _misfit(call: Instruction) -> Unsupported:
+    return Unsupported(f"the arguments of '{call.op}' do not fit", "pass what clang's HLSL front end passes")
+
+
 def _combined(b: Builder, image: Value, sampler: Value) -> Value:
     return b.spirv(
         "OpSampledImage", handle("spirv.SampledImage", image.type.fields, image.type.numbers), image, sampler
@@ -110,7 +114,7 @@ def _access(op: str, roles: list[str], b: Builder, call: Instruction) -> Value:
     image, *rest = call.operands
     has_sampler = op != "OpImageFetch"
     if len(rest) != has_sampler + 1 + len(roles) or len(image.type.numbers) <= FORMAT:
-        raise Unsupported(f"the arguments of '{call.op}' do not fit", "pass what clang's HLSL front end passes")
+        raise _misfit(call)
     source = _combined(b, image, rest.pop(0)) if has_sampler else image
     coordinate, given = rest[0], dict(zip(roles, rest[1:], strict=True))
     if op == "OpImageSampleDrefExplicitLod":
@@ -137,6 +141,8 @@ def _write(b: Builder, call: Instruction) -> Value:
 
 
 def _level_of_detail(lane: int, b: Builder, call: Instruction) -> Value:
+    if len(call.operands) != 3:
+        raise _misfit(call)
     image, sampler, coordinate = call.operands
     return b.extract(b.spirv("OpImageQueryLod", vector(F32, 2), _combined(b, image, sampler), coordinate), lane)
 
@@ -147,6 +153,8 @@ def _dimensions(count_query: str, b: Builder, call: Instruction) -> Value | None
     if image.type.name == "spirv.VulkanBuffer":
         return None
     numbers = image.type.numbers
+    if len(numbers) <= FORMAT:
+        raise _misfit(call)
     size_type = lanes(I32, _SIZE_LANES.get(numbers[DIM], 2) + numbers[ARRAYED])
     if numbers[SAMPLED] == STORAGE or numbers[MULTISAMPLED] or numbers[DIM] == BUFFER:
         size = b.spirv("OpImageQuerySize", size_type, image)

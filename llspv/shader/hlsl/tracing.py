@@ -37,6 +37,10 @@ class _Combined(Value):
         self.parts = parts
 
 
+def _is_combined(value: Value) -> bool:
+    return isinstance(value, _Combined) or (isinstance(value, Instruction) and value.op == "OpSampledImage")
+
+
 def _places(values: list[Value]) -> list[Place]:
     parts = [part for value in values for part in (value.parts if isinstance(value, _Combined) else [value])]
     return [part for part in parts if isinstance(part, Place)]
@@ -88,9 +92,15 @@ class Tracer:
             main = operands[0]
             element = main.element if isinstance(main, Place) else operands[3]
             return place_of(self.seeds[instruction], instruction.type, element)
+        if op in ("phi", "select", "store") and any(_is_combined(operand) for operand in operands):
+            raise Unsupported(
+                "a sampled image is stored or chosen", "do that to its parts, and combine them afterwards"
+            )
         if op == "phi":
             return self._phi(b, instruction) if self.origins.of(instruction) else None
         if op == "OpSampledImage":
+            if len(_places(operands)) != 2 or not operands[0].type.fields:
+                raise Unsupported("a sampled image is not made of a bound image and sampler", "pass two resources")
             return _Combined(instruction.type, operands)
         if op == "load" and instruction.type.kind == "handle":
             return self._load_handle(b, instruction)
@@ -149,8 +159,6 @@ class Tracer:
         return self._merged(load.type, roots, [*stored, i32(0), i32(0)])
 
     def _store_handle(self, b: Builder, handle: Value, address: Value) -> Value:
-        if isinstance(handle, _Combined):
-            raise Unsupported("a sampled image is stored", "store the image and the sampler, and combine them later")
         if self.stores_handles and isinstance(handle, Place):
             b.store(b.construct(STORED_HANDLE, [handle.tag, handle.element]), address)
         return DROP
@@ -268,7 +276,10 @@ def _pointer_to(b: Builder, handle: Place, instruction: Instruction) -> Value:
         return place
     content = handle.type.fields[0]
     if content.kind == "struct":
-        place.offset = Offset(b.layout.offset(content, known_bits(index) or 0))
+        member = known_bits(index)
+        if member is None or member >= content.count:
+            raise Unsupported("the index names no member of the buffer", "pass a constant within its struct")
+        place.offset = Offset(b.layout.offset(content, member))
     else:
         place.offset = Offset().indexed(b, index, b.layout.size(content.element))
     return place
