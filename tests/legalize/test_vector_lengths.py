@@ -135,3 +135,28 @@ def test_every_use_of_a_frozen_value_sees_the_same_one(api):
         sheet.add(type, [type], body, lambda x: x)
     sheet.verify(api)
     assert "OpUndef" not in api.translate(sheet.ir()).assembly()
+
+
+PAIR = "{i32, [2 x <5 x i16>]}"
+CARRIED = f"""
+%first = insertvalue {PAIR} zeroinitializer, i32 %a, 0
+br label %loop
+loop:
+%x = phi {PAIR} [%first, %entry], [%y, %loop]
+%y = phi {PAIR} [zeroinitializer, %entry], [%next, %loop]
+%left = extractvalue {PAIR} %x, 0
+%old = extractvalue {PAIR} %y, 1, 1
+%r = add <5 x i16> %old, %b
+%halved = lshr i32 %left, 9
+%half = insertvalue {PAIR} %x, i32 %halved, 0
+%next = insertvalue {PAIR} %half, <5 x i16> %r, 1, 1
+%again = icmp ne i32 %left, 0
+br i1 %again, label %loop, label %done
+done:"""
+
+
+def test_aggregates_cross_blocks_a_leaf_at_a_time(opencl):
+    sheet = Sheet()
+    sheet.add("<5 x i16>", ["i32", "<5 x i16>"], CARRIED, lambda x, ys: [y * (2 if x else 1) for y in ys])
+    sheet.verify(opencl)
+    assert "OpTypeStruct" not in opencl.translate(sheet.ir()).assembly()
