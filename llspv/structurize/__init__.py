@@ -5,11 +5,12 @@ from __future__ import annotations
 from ..diagnostics import Unsupported
 from ..ir.cfg import order_blocks
 from ..ir.values import Function
-from .blocks import Writer, read_graph, split_returns
+from .blocks import Writer, read_graph
 from .graph import Flow
 from .normalize import normalize
 from .placement import Placement
 from .repair import Repair
+from .returns import arrange_returns
 from .shape import Shape
 
 
@@ -18,7 +19,7 @@ def structurize(function: Function) -> None:
     if len(function.blocks) < 2:
         return
     order_blocks(function)
-    if split_returns(function):
+    if arrange_returns(function):
         order_blocks(function)
     nodes = {block: node for node, block in enumerate(function.blocks)}
     graph = read_graph(function, nodes)
