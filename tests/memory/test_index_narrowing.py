@@ -131,6 +131,24 @@ def test_every_operation_is_exact_on_words(x_shape, y_shape):
         assert found[:, column].tolist() == [int(operation(x, y)) & MASK for x, y in pairs], text
 
 
+def test_a_constant_selector_keeps_its_high_word():
+    ir = """
+    target triple = "spir64-unknown-unknown"
+    declare i64 @_Z13get_global_idj(i32)
+    define spir_kernel void @test(ptr addrspace(1) %out) {
+      %id = call i64 @_Z13get_global_idj(i32 0)
+      %next = add i64 %id, 1
+      %at = getelementptr i32, ptr addrspace(1) %out, i64 %next
+      switch i64 110173748483, label %done [ i64 110173748483, label %matched ]
+    matched:
+      store i32 1, ptr addrspace(1) %at
+      br label %done
+    done:
+      ret void
+    }"""
+    assert VULKAN.run(ir, "test", [np.zeros(2, np.int32)])[0].tolist() == [0, 1]
+
+
 INDEXED = """
 float at(size_t i, size_t n) { return (float)i / n; }
 kernel void test(global float *out, global const float *in, int n, ulong wide) {

@@ -204,6 +204,23 @@ def test_a_null_argument(level):
         assert program.run("f", [given, np.zeros(1, np.int32)])[1].tolist() == [expected]
 
 
+@pytest.mark.parametrize("choice", [0, 1])
+def test_a_uniform_choice_between_device_and_other_memory(choice):
+    source = """kernel void f(global int *out, int choice) {
+      local int shared[2];
+      shared[1] = 5;
+      int *either = choice ? (int *)shared : (int *)out;
+      out[0] = *(volatile int *)((size_t)either + 4);
+    }"""
+    found = ADDRESSES.run(compile_cl(source, std="CL2.0"), "f", [np.array([0, 9], np.int32), np.int32(choice)])[0]
+    assert found[0] == (9, 5)[choice]
+
+
+def test_a_device_address_is_only_as_aligned_as_the_ir_says():
+    source = "kernel void f(global float *p) { vstore4(vload4(1, p), 0, p); }"
+    assert set(re.findall(r"Aligned (\d+)", disassemble(ADDRESSES.translate(compile_cl(source)).binary))) == {"4"}
+
+
 def test_32_bits_cannot_hold_a_device_address():
     with pytest.raises(llspv.TranslationError, match="spir64"):
         ADDRESSES.translate(compile_cl("kernel void f(global int *global *p) { **p = 1; }", triple="spir", std="CL2.0"))

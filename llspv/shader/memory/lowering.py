@@ -14,10 +14,10 @@ from .arguments import Arguments
 from .atomics import perform_atomic
 from .comparisons import comparison_rules
 from .handles import Handles
-from .null_loads import NullLoads
 from .objects import OWN
 from .offsets import low_word
 from .stored_pointers import is_opaque
+from .stray_loads import StrayLoads
 from .survey import BARRIERS, Survey
 from .transfers import transfer_rules
 from .usage import alignment_of
@@ -32,7 +32,7 @@ class FunctionLowering:
         self.survey = survey
         self.values = values
         self.arguments = arguments
-        self.null_loads = NullLoads(survey)
+        self.stray_loads = StrayLoads(survey, values)
         self.handles = Handles(arguments.handles if arguments is not None else {})
 
     def run(self) -> None:
@@ -78,7 +78,7 @@ class FunctionLowering:
             is_resource = self.arguments is not None and type.kind == "handle"
             return self.handles.load(b, address) if is_resource and isinstance(address, Variable) else None
         alignment = alignment_of(self.survey.pointers[address], load.align)
-        pointer = self.null_loads.divert(b, address)
+        pointer = self.stray_loads.divert(b, address)
         return self.values.dispatch(b, pointer, type, lambda place: access.load(b, place, type, alignment, load.flags))
 
     def _store(self, b: Builder, store: Instruction) -> Value | None:

@@ -8,25 +8,29 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.cfg import callees
-from ...ir.constants import known_bits
+from ...ir.constants import Scalar, known_bits
 from ...ir.types import HAS_INT64, I64
 from ...ir.values import Function, Instruction, Module, Value
 from .lanes import goes_by_lanes, has_wide_lanes
 from .pairs import RULES, split_function, split_signature
 
 _WORD: Final = 1 << 32
+_LANE_OPERATIONS: Final = ("extractelement", "insertelement")
+
+
+def _is_wide(instruction: Instruction) -> bool:
+    traits = instruction.type.traits
+    for operand in instruction.operands:
+        # A constant lane number is a literal in SPIR-V.
+        if operand.type.traits and not (instruction.op in _LANE_OPERATIONS and isinstance(operand, Scalar)):
+            traits |= operand.type.traits
+    return traits & HAS_INT64 != 0
 
 
 def _wide_instructions(function: Function) -> list[Instruction]:
-    """Those that give or take a 64-bit integer. A function with only constants of that type has none."""
-    if not function.traits & HAS_INT64 and not _has_wide_signature(function):
-        return []
-    body = [instruction for block in function.blocks for instruction in block.instructions]
-    wide: set[Value] = {instruction for instruction in body if instruction.type.traits & HAS_INT64}
-    wide.update([argument for argument in function.arguments if argument.type.traits & HAS_INT64])
-    if not wide:
-        return []
-    return [instruction for instruction in body if instruction in wide or not wide.isdisjoint(instruction.operands)]
+    """Those that give or take a 64-bit integer."""
+    blocks = function.blocks if function.traits & HAS_INT64 else []
+    return [instruction for block in blocks for instruction in block.instructions if _is_wide(instruction)]
 
 
 def _has_wide_signature(function: Function) -> bool:
@@ -60,8 +64,7 @@ def narrow_indices(module: Module) -> None:
     signatures = [function for function in wide if _has_wide_signature(function)]
     types = [type for function in signatures for type in [function.result, *[a.type for a in function.arguments]]]
     if len(fitting) == len(wide) and all(type is I64 or not type.traits & HAS_INT64 for type in types):
-        # A caller may pass only constants, so each one is rewritten.
-        chosen = [f for f in fitting if wide[f] or _has_wide_signature(f) or (signatures and "call" in f.ops)]
+        chosen = [function for function in fitting if wide[function] or _has_wide_signature(function)]
         for function in signatures:
             split_signature(function)
     else:

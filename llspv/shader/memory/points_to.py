@@ -102,6 +102,9 @@ class PointsTo:
             return pointer
         if isinstance(value, Argument):
             object = self._argument_object(survey, value)
+            if object is self.device:
+                # The host may pass any address inside a buffer.
+                pointer.granule = min(value.align or 1, MAX_ALIGNMENT)
         elif isinstance(value, Symbol):
             object, pointer.constant = self.data.place(value)
             pointer.granule = alignment_at(MAX_ALIGNMENT, pointer.constant)
@@ -210,8 +213,6 @@ class PointsTo:
         numbers: dict[Value, Pointer] = {}
         for cast in survey.from_numbers:
             self._trace(survey, numbers, cast.operands[0]).users.append(survey.pointers[cast])
-            if self._numbers_reach_device:
-                self._add(survey.pointers[cast], (self.device,))
         self._propagate()
         self._admit_unknown(survey, list(numbers))
         while not self._numbers_reach_device and (self._expose_unknown(survey) or mark_copies_from_host(survey)):
@@ -224,10 +225,14 @@ class PointsTo:
 
     def _admit_unknown(self, survey: Survey, numbers: list[Value]) -> None:
         """Any number may be null. One that need not come from a pointer at all may be any address."""
-        outside = set() if self._numbers_reach_device else numbers_from_outside(survey, numbers)
+        outside = numbers_from_outside(survey, numbers)
         for cast in survey.from_numbers:
             pointer, number = survey.pointers[cast], cast.operands[0]
             is_unknown = number in outside or not (pointer.objects or isinstance(number, Constant))
+            if self._numbers_reach_device:
+                if is_unknown or not pointer.objects:
+                    self._add(pointer, (self.device,))
+                is_unknown = not (pointer.objects or isinstance(number, Constant))
             self._add(pointer, (self.unknown if is_unknown else self.number,))
         self._propagate()
 
@@ -280,7 +285,10 @@ class PointsTo:
         assert self._current is not None
         node = self._current.pointers[load]
         for object in pointer.objects:
-            if self._numbers_reach_device or (object.has_memory and not object.from_host):
+            if self._numbers_reach_device:
+                self._add(node, (self.device, *self._exposed))
+                continue
+            if object.has_memory and not object.from_host:
                 self._add(node, self._exposed)
-            if load.detail == HOLDS_ADDRESS and object.holds_foreign and not self._numbers_reach_device:
+            if load.detail == HOLDS_ADDRESS and object.holds_foreign:
                 self._add(node, (self.unknown,))

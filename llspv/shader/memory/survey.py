@@ -27,8 +27,8 @@ class Pointer:
     """What is known of a pointer, or of a number that becomes one."""
 
     __slots__ = (
-        "address", "constant", "granule", "objects", "offset", "queued", "readers", "space", "tag", "terms", "users",
-        "varies", "wraps",
+        "address", "constant", "diverted", "granule", "objects", "offset", "queued", "readers", "space", "tag", "terms",
+        "users", "varies", "wraps",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -50,6 +50,8 @@ class Pointer:
         self.tag: Value = _NO_TAG
         self.offset: Offset = START
         self.address: Value | None = None
+        # The device address to access, if that is not `address`.
+        self.diverted: Value | None = None
 
 
 class Survey:

@@ -106,7 +106,7 @@ class PointerValues:
 
     def _place(self, object: Object, pointer: Pointer, offset: Offset) -> Place:
         if object.kind == DEVICE:
-            return Place(self.indexer, self.device, START, False, pointer.address)
+            return Place(self.indexer, self.device, START, False, pointer.diverted or pointer.address)
         storage, origin = self.declarations.places[object]
         return Place(self.indexer, storage, offset.plus(origin), pointer.wraps, None)
 

@@ -1,4 +1,4 @@
-"""Keeps loads away from the null device address.
+"""Keeps loads away from device addresses that are null, or that stand for another kind of memory.
 
 Lavapipe runs short branches, and the rest of a loop after its exit, with no lane active, and still performs a load
 whose address is uniform. `p ? *p : 0`, or the end of a list, would crash it; so such a load reads elsewhere instead.
@@ -13,14 +13,16 @@ from ...ir.constants import Null
 from ...ir.types import I32
 from ...ir.values import Instruction, Value
 from .addresses import split_words
-from .objects import NUMBER
+from .objects import DEVICE, NUMBER
 from .survey import Pointer, Survey
+from .values import PointerValues
 
 _STEPS: Final = ("getelementptr", "addrspacecast", "bitcast")
 
 
-class NullLoads:
-    def __init__(self, survey: Survey) -> None:
+class StrayLoads:
+    def __init__(self, survey: Survey, values: PointerValues) -> None:
+        self.values = values
         self.pointers = survey.pointers
         self._starts: dict[Value, Value] = {}
         tests = [use for use in survey.uses if use.op == "icmp" and isinstance(use.operands[1], Null)]
@@ -39,19 +41,23 @@ class NullLoads:
         return start
 
     def divert(self, b: Builder, address: Value) -> Pointer:
-        """The pointer to load from: `address`, or a buffer argument if that counts from null."""
+        """The pointer to load from. Where `address` is null or is no device address, an argument stands in for it."""
         pointer = self.pointers[address]
         if pointer.address is None:
             return pointer
-        start = self._start(address)
-        base = self.pointers[start].address
         safe = [argument.address for argument in self._arguments if argument.address is not None]
+        tagged = [object for object in pointer.objects if object.has_memory and object.kind != DEVICE]
+        start = self._start(address)
         may_be_null = start in self._tested or any(object.kind == NUMBER for object in pointer.objects)
-        if base is None or not safe or not may_be_null:
+        if not safe or not (tagged or may_be_null):
             return pointer
-        low, high = split_words(b, base)
-        # Spelled so that the driver does not take it for the kernel's own test, and fold it.
-        is_null = b.compare("eq", b.or_(low, b.emit("OpBitReverse", I32, high)), 0)
+        is_invalid = self.values.is_in(b, pointer, tagged)
+        if may_be_null:
+            low, high = split_words(b, self.values.address(b, self.pointers[start]))
+            # Spelled so that the driver does not take it for the kernel's own test, and fold it.
+            is_null = b.compare("eq", b.or_(low, b.emit("OpBitReverse", I32, high)), 0)
+            is_invalid = b.or_(is_invalid, is_null)
         diverted = Pointer()
-        diverted.objects, diverted.address = pointer.objects, b.select(is_null, safe[0], pointer.address)
+        diverted.objects, diverted.address = pointer.objects, pointer.address
+        diverted.diverted = b.select(is_invalid, safe[0], pointer.address)
         return diverted
