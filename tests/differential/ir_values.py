@@ -76,7 +76,9 @@ def binary_intrinsic(body):
 
 def funnel_shift(body):
     type = body.int_type()
-    return body.intrinsic(body.rng.choice(["fshl", "fshr"]), type, *[body.value(type) for _ in range(3)])
+    op, (high, low, amount) = body.rng.choice(["fshl", "fshr"]), [body.value(type) for _ in range(3)]
+    # LLVM's x86 back end aborts on a variable amount of more than 128 bits.
+    return body.intrinsic(op, type, high, low, amount if type.bits <= 128 else splat(type, 77))
 
 
 def overflow(body):
