@@ -176,7 +176,7 @@ class BodyReader:
 
     def bind_callee(self, call: Instruction, shape: Shape, token: str) -> None:
         try:
-            callee = self.scope.callee(token)
+            callee = self.scope.callee(token) if token.startswith("@") else None
             if callee is None:
                 raise Unsupported(*INDIRECT_CALL)
             call.op, call.callee = callee.op, callee.function

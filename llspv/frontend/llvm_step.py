@@ -127,7 +127,7 @@ def _to_inline(text: bytes) -> set[int]:
     """
     mentions = Counter(re.findall(b"(" + _NAME + rb")[(\n]", text))
     found: set[int] = set()
-    for position, head in enumerate(re.finditer(rb"\nde(fine|clare) [^@\n]*(" + _NAME + rb")\(.*", text)):
+    for position, head in enumerate(re.finditer(rb'\nde(fine|clare) (?:[^@"]+|"[^"]*")*+(' + _NAME + rb")\(.*", text)):
         if head[1] == b"fine" and mentions[head[2]] > 1:
             body = text[head.end() : text.index(b"\n}\n", head.end())]
             if _passes_pointers(head[0]) or re.search(rb"inttoptr|ptrtoint|(?:load|store)(?: \w+)* ptr\b", body):

@@ -7,8 +7,9 @@ from typing import Final
 
 from .syntax import NAME, unquote
 
-_SYMBOL: Final = re.compile(f"@{NAME}", re.ASCII)
-_DEFINED_NAME: Final = re.compile(f"[%@]{NAME}", re.ASCII)
+# A quoted type name before it may hold an @.
+_SYMBOL: Final = re.compile(f'(?:[^@"]+|"[^"]*")*+(@{NAME})')
+_DEFINED_NAME: Final = re.compile(f"([%@]{NAME})")
 _ATTRIBUTE: Final = re.compile(r'("[^"]*")(?:=("[^"]*"))?|(\w+)(?:\([^)]*\))?')
 
 
@@ -36,7 +37,7 @@ class Outline:
             end = text.index("\n", start)
             line = text[start:end]
             if line.startswith("de"):
-                name = _found(_SYMBOL.search(line))
+                name = _found(_SYMBOL.match(line))
                 self.functions[name] = line
                 if line.startswith("define"):
                     self.bodies[name] = end + 1, text.index("\n}\n", end)
@@ -73,4 +74,4 @@ class Outline:
 
 def _found(match: re.Match[str] | None) -> str:
     assert match is not None
-    return match[0]
+    return match[1]

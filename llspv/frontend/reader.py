@@ -175,7 +175,7 @@ class Reader(ModuleScope):
         self._unread_bodies = []
 
     def _execution_model(self, line: str) -> str:
-        if " spir_kernel " in line[: line.index("@")]:
+        if " spir_kernel " in line[: line.index("@")].partition('"')[0]:
             return "Kernel"
         return hlsl_execution_model(self._attributes(line))
 

@@ -91,6 +91,12 @@ def test_refusal_quotes_function_and_instruction():
     ]
 
 
+def test_an_indirect_call_shaped_like_a_direct_one_is_refused():
+    llspv.translate(kernel("call void @f()\nret void", "declare void @f()"))
+    with pytest.raises(llspv.TranslationError, match="function pointer"):
+        llspv.translate(REFUSED["function pointer"])
+
+
 def test_what_nothing_reaches_is_not_read():
     unused = "declare fp128 @wide(fp128)\ndefine internal void @dead() {\ncall void @dead()\nret void }"
     assert "dead" not in disassemble(llspv.translate(kernel("ret void", unused)).binary)
