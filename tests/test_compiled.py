@@ -1,6 +1,7 @@
 """The wheel's two forms: compiled by mypyc, and plain Python where there is no C compiler."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -31,6 +32,8 @@ def unpacked_wheel(folder, **variables):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--skip-dependency-check"]
     done = subprocess.run(build, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    # Such as that a generator is compiled to a list, which changes what the code does.
+    assert not re.findall(r"\.py:\d+: warning: .*", done.stdout + done.stderr)
     with zipfile.ZipFile(next(folder.glob("dist/*.whl"))) as wheel:
         wheel.extractall(folder / "site")
     return folder / "site"

@@ -36,6 +36,10 @@ class NodeTable:
             return ()
         if depth > MAX_NESTING:
             raise Unsupported(f"metadata nests more than {MAX_NESTING} deep", "flatten it")
+        # Every kernel has several nodes of plain strings.
+        pieces = text.split('"')
+        if "\\" not in text and "".join(pieces[::2]) == "!{!" + ", !" * (len(pieces) // 2 - 1) + "}":
+            return tuple(pieces[1::2])
         parser = Parser(TOKEN.findall(text, 2), self.scope)
         operands: list[object] = []
         while not parser.accept("}"):

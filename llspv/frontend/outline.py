@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from .syntax import NAME, unquote
@@ -27,7 +28,6 @@ class Outline:
         self.attribute_groups: dict[str, str] = {}
         self.named_nodes: dict[str, str] = {}
         self.node_lines: list[str] = []
-        self._attributes: dict[str, dict[str, str]] = {}
         self._scan()
 
     def _scan(self) -> None:
@@ -40,7 +40,7 @@ class Outline:
                 name = _found(_SYMBOL.match(line))
                 self.functions[name] = line
                 if line.startswith("define"):
-                    self.bodies[name] = end + 1, text.index("\n}\n", end)
+                    self.bodies[name] = end + 1, self._body_end(end)
                     end = self.bodies[name][1] + 2
             elif line.startswith("!0 = "):
                 self.node_lines = text[start:].split("\n")
@@ -48,6 +48,13 @@ class Outline:
             elif line and not line.startswith(";"):
                 self._note(line)
             start = end + 1
+
+    def _body_end(self, start: int) -> int:
+        # A search for one character is several times faster than one for "\n}".
+        brace = self.text.index("}", start)
+        while self.text[brace - 1] != "\n":
+            brace = self.text.index("}", brace + 1)
+        return brace - 1
 
     def _note(self, line: str) -> None:
         if line[0] in "%@":
@@ -65,11 +72,13 @@ class Outline:
             self.header[key] = unquote(rest)
 
     def attributes(self, group: str) -> dict[str, str]:
-        found = self._attributes.get(group)
-        if found is None:
-            pairs: list[tuple[str, str, str]] = _ATTRIBUTE.findall(self.attribute_groups.get(group, ""))
-            found = self._attributes[group] = {word or unquote(key): unquote(value) for key, value, word in pairs}
-        return found
+        return _attributes(self.attribute_groups.get(group, ""))
+
+
+@lru_cache(maxsize=256)
+def _attributes(text: str) -> dict[str, str]:
+    pairs: list[tuple[str, str, str]] = _ATTRIBUTE.findall(text)
+    return {word or unquote(key): unquote(value) for key, value, word in pairs}
 
 
 def _found(match: re.Match[str] | None) -> str:

@@ -245,7 +245,10 @@ class Reader(ModuleScope):
         return function
 
     def _attach(self, symbol: Symbol, text: str) -> None:
-        references: dict[str, str] = dict(_ATTACHMENT.findall(text))
+        words = text.replace(",", "").split(" ")
+        references = {
+            words[at - 1][1:]: word for at, word in enumerate(words) if word.startswith("!") and word[1:].isdigit()
+        }
         if references:
             symbol.metadata = Attachments(self.nodes, references)
             if "dbg" in references and self.with_locations:
@@ -282,6 +285,3 @@ class Reader(ModuleScope):
         if "external" not in words and "extern_weak" not in words:
             self._unread_initializers.append((variable, parser))
         return variable
-
-
-_ATTACHMENT: Final = re.compile(r"!([\w.]+) (!\d+)")

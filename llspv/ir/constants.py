@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from .types import I32, VOID, Type
+from .types import I32, I64, VOID, Type
 from .values import Symbol, Value
 
 _FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
@@ -88,8 +88,14 @@ class Literal(Constant):
         self.value = value
 
 
+# Lowering looks constants up by identity first, so the commonest are shared.
+_SMALL: Final = {type: [Scalar(type, bits) for bits in range(64)] for type in (I32, I64)}
+
+
 def from_bits(type: Type, bits: int) -> Constant:
     """The scalar with these bits, or a vector with them in every lane. Negative numbers wrap."""
+    if 0 <= bits < 64 and type in _SMALL:
+        return _SMALL[type][bits]
     scalar = Scalar(type.scalar, bits & ((1 << type.bits) - 1))
     return Aggregate(type, [scalar] * type.count) if type.is_vector else scalar
 

@@ -56,7 +56,6 @@ class Decls:
         self.marks_wrapping = not target.shader and target.allows("SPV_KHR_no_integer_wrap_decoration")
         # The set and number of each extended instruction that the builder has checked once, and that takes only ids.
         self.checked_extended: dict[str, list[int]] = {}
-        self._scalars: dict[tuple[Type, int], int] = {}
         self._variables: dict[Variable, int] = {}
         self._built_ins: dict[tuple[str, Type], int] = {}
         self._strings: dict[str, int] = {}
@@ -103,10 +102,7 @@ class Decls:
     def _new_constant(self, value: Value) -> int:
         output, type = self.output, self.types.id(value.type)
         if isinstance(value, Scalar):
-            found = self._scalars.get((value.type, value.bits))
-            if found is None:
-                found = self._scalars[value.type, value.bits] = output.constant_bits(type, value.bits)
-            return found
+            return output.constant_bits(type, value.bits)
         if isinstance(value, Aggregate):
             elements = [self.constant(element) for element in value.elements]
             if self._specialised.isdisjoint(elements):

@@ -28,8 +28,16 @@ class Plan:
         self.kinds = ("IdResultType", *instruction.operands) if instruction.has_type else instruction.operands
         self.rule = find_rule(instruction)
         self.fits_body = not f"{instruction.name} ".startswith(_OUTSIDE_FUNCTIONS)
-        # Most instructions take a fixed number of ids, and skip the general encoder.
-        self.only_ids = all(kind[:2] == "Id" and kind[-1] not in "?*" for kind in self.kinds)
+        # Most instructions take only ids, and skip the general encoder.
+        self.only_ids = all(kind[:2] == "Id" and kind[-1] != "?" for kind in self.kinds)
+        self.repeats = self.only_ids and bool(self.kinds) and self.kinds[-1][-1] == "*"
+
+    def takes(self, count: int) -> bool:
+        """Whether that many ids are all of the operands."""
+        return count >= len(self.kinds) - 1 if self.repeats else count == len(self.kinds)
+
+
+_plans: Final[dict[str, Plan]] = {}
 
 
 class Assembler:
@@ -66,7 +74,7 @@ class Assembler:
     def plan(self, op: str) -> Plan:
         plan = self._plans.get(op)
         if plan is None:
-            plan = Plan(grammar.instruction(op))
+            plan = _plans.get(op) or _plans.setdefault(op, Plan(grammar.instruction(op)))
             self.requirements.use(plan.instruction)
             self._plans[op] = plan
         return plan
@@ -85,7 +93,7 @@ class Assembler:
     def encode(self, plan: Plan, operands: Sequence[Operand], dependencies: dict[int, None] | None) -> list[int]:
         """The result type, if any, and the words after the result."""
         words = ids = self._plain_ids(operands) if plan.only_ids else []
-        if not plan.only_ids or not len(words) == len(operands) == len(plan.kinds):
+        if not plan.only_ids or len(words) != len(operands) or not plan.takes(len(words)):
             name = plan.instruction.name
             encoding = Encoding(name, operands, self.bound, self._literal_width(name, operands))
             encoding.read_all(plan.kinds)
@@ -100,29 +108,33 @@ class Assembler:
 
     def append(self, out: list[int], plan: Plan, words: list[int], result: int) -> int:
         instruction = plan.instruction
-        head = words[:1] if instruction.has_type else []
-        tail = words[len(head) :]
+        first = 1 if instruction.has_type else 0
         if plan.rule is not None:
-            for capability in plan.rule(self.facts, instruction.name, head[0] if head else 0, tail):
+            for capability in plan.rule(self.facts, instruction.name, words[0] if first else 0, words[first:]):
                 self.requirements.need(capability, instruction.name)
         if instruction.has_result:
             result = result or self.new_id()
-            if head:
-                self.facts.value_types[result] = head[0]
-            head.append(result)
         elif result:
             raise BuildError(f"{instruction.name} has no result")
-        if instruction.extended_set:
-            head += (self.import_set(instruction.extended_set), instruction.number)
-            instruction = self.plan(_EXTENDED).instruction
-        out.append(first_word(instruction, 1 + len(head) + len(tail)))
-        out += head
-        out += tail
+        extended = [self.import_set(instruction.extended_set), instruction.number] if instruction.extended_set else None
+        count = len(words) + (2 if result else 1)
+        out.append(
+            first_word(self.plan(_EXTENDED).instruction, count + 2) if extended else first_word(instruction, count)
+        )
+        if first:
+            out.append(words[0])
+            self.facts.value_types[result] = words[0]
+        if result:
+            out.append(result)
+        if extended:
+            out += extended
+        for index in range(first, len(words)):
+            out.append(words[index])
         return result
 
     def _plain_ids(self, operands: Sequence[Operand]) -> list[int]:
         bound = self.bound
-        return [operand for operand in operands if isinstance(operand, int) and 0 < operand < bound]
+        return [operand for operand in tuple(operands) if isinstance(operand, int) and 0 < operand < bound]
 
     def _literal_width(self, name: str, operands: Sequence[Operand]) -> int:
         if name not in ("OpConstant", "OpSpecConstant", "OpSwitch") or not operands:

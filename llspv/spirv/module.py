@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import struct
+import sys
+from array import array
 from collections.abc import Callable, Sequence
 from typing import Final
 
@@ -142,9 +143,9 @@ class Module:
         plan = self._assembler.plan(op)
         dependencies: dict[int, None] = {}
         words = self._assembler.encode(plan, operands, dependencies)
-        key: tuple[object, ...] = (plan.instruction.number, *words)
-        if decorations or any(members):
-            key = (key, *[self._decoration_key(listed) for listed in (decorations, *members)])
+        if not decorations and not any(members):
+            return self._intern_words(op, words, dependencies)
+        key = (plan.instruction.number, tuple(words), *[self._decoration_key(each) for each in (decorations, *members)])
         result = self._cache.get(key)
         if result is None:
             result = self._cache[key] = self._define(op, words, dependencies, 0)
@@ -153,6 +154,13 @@ class Module:
             for index, member in enumerate(members):
                 for decoration in member:
                     self.decorate_member(result, index, *decoration)
+        return result
+
+    def _intern_words(self, op: str, words: list[int], dependencies: dict[int, None]) -> int:
+        key = (self._assembler.plan(op).instruction.number, *words)
+        result = self._cache.get(key)
+        if result is None:
+            result = self._cache[key] = self._define(op, words, dependencies, 0)
         return result
 
     def constant(self, scalar_type: int, value: int | float, spec_id: int | None = None) -> int:
@@ -176,6 +184,8 @@ class Module:
         bits &= (1 << scalar[0]) - 1
         if kind == "OpTypeInt" and scalar[1] and bits >> scalar[0] - 1:
             bits -= 1 << scalar[0]  # A narrow signed literal fills its word with the sign.
+        if spec_id is None and scalar[0] <= 32:
+            return self._intern_words(op, [scalar_type, bits & 0xFFFFFFFF], {})
         return self.intern(op, scalar_type, bits, decorations=decorations)
 
     def forward_pointer(self, storage: int | str) -> int:
@@ -327,7 +337,10 @@ class Module:
             words += _without(section, dropped) if dropped and index in (_MODES, _NAMES, _ANNOTATIONS) else section
         for decl in sorted(reached, key=_layout_rank):
             words += decl.all_words()
-        return struct.pack(f"<{len(words)}I", *words)
+        binary = array("I", words)
+        if sys.byteorder == "big":
+            binary.byteswap()
+        return binary.tobytes()
 
     def _resolve(self) -> Requirements:
         final = self._requirements.resolved()

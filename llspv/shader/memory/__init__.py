@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count, islice
 
 from ...ir.values import Instruction, Module, Value
 from ...layout import MODULE_SET, KernelLayout, Layout
@@ -75,7 +74,9 @@ def _local_spec_ids(module: Module, layout: Layout) -> list[int]:
     """The ids for the lengths of each kernel's local arguments, in order."""
     needed = max([_local_count(kernel) for kernel in layout["kernels"]], default=0)
     taken = {*layout.get("spec_constants", {}).values(), *Uses(module).spec_ids} if needed else set()
-    return list(islice((number for number in count(_FIRST_LOCAL_ID) if number not in taken), needed))
+    return [number for number in range(_FIRST_LOCAL_ID, _FIRST_LOCAL_ID + needed + len(taken)) if number not in taken][
+        :needed
+    ]
 
 
 def _follow_arguments(module: Module, layout: Layout, first: int) -> None:
