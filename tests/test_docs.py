@@ -1,11 +1,16 @@
 """The manual's Python examples run, and its links lead somewhere."""
 
 import re
+import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from support import ROOT
+from numpy.testing import assert_array_equal
+from support import ROOT, compile_cl, validate
+
+from llspv.builtins import catalog, numeric
 
 PAGES = {path.relative_to(ROOT).as_posix(): path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 EXAMPLES = {name: re.findall(r"^```python\n(.*?)^```", path.read_text(), re.M | re.S) for name, path in PAGES.items()}
@@ -16,6 +21,24 @@ def test_python_examples_run(page, tmp_path):
     (tmp_path / "fixtures").symlink_to(ROOT / "fixtures")
     done = subprocess.run([sys.executable, "-c", "\n".join(EXAMPLES[page])], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+def test_the_worked_example_adds_a_built_in(device, monkeypatch):
+    addition, test = re.findall(r"^```py\n(.*?)^```", PAGES["docs/architecture.md"].read_text(), re.M | re.S)
+    names = vars(numeric) | {"ROWS": {}, "np": np, "assert_array_equal": assert_array_equal, "compile_cl": compile_cl}
+    exec(addition + test, names)
+    monkeypatch.setitem(catalog._COMMON, "saturate", names["ROWS"]["saturate"])
+    names["test_saturate"](device)
+
+
+def test_the_readme_translates_its_fixture(tmp_path):
+    install, *uses = re.search(r"^```sh\n(.*?)^```", PAGES["README.md"].read_text(), re.M | re.S)[1].splitlines()
+    (tmp_path / "fixtures").symlink_to(ROOT / "fixtures")
+    # test_installation.py and test_compiled.py cover the install itself.
+    for command in (install.rpartition("&& .venv/bin/")[2], *uses):
+        arguments = shlex.split(command, comments=True)[1:]
+        subprocess.run([sys.executable, "-m", "llspv", *arguments], cwd=tmp_path, check=True)
+    validate((tmp_path / "saxpy.spv").read_bytes())
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -10,7 +10,7 @@ from sys import intern
 from typing import Final
 
 from ..diagnostics import Unsupported
-from ..ir import types, values
+from ..ir import scopes, types, values
 from ..ir.constants import Aggregate, Literal, Scalar, known_bits
 from ..ir.types import BOOL, VOID, Type
 from ..ir.values import Instruction, Symbol, Value
@@ -34,10 +34,15 @@ _FLAGS: Final = {
     **{"ninf": values.NO_INFS, "nsz": values.NO_SIGNED_ZEROS, "arcp": values.RECIPROCAL, "contract": values.CONTRACT},
     **{"afn": values.APPROXIMATE, "reassoc": values.REASSOCIATE, "nusw": 0, "samesign": 0, "weak": 0},
 }
-# SPIR-V's numbers. A scope that is not listed is taken for the device, which is as far as a kernel's atomics reach.
-_SCOPES: Final = {"all_svm_devices": 0, "workgroup": 2, "subgroup": 3, "singlethread": 4, "work_item": 4}
-_DEVICE_SCOPE: Final = 1
-_ORDERS: Final = {"unordered": 0, "monotonic": 0, "acquire": 2, "release": 4, "acq_rel": 8, "seq_cst": 16}
+# A scope that is not listed is taken for the device, which is as far as a kernel's atomics reach.
+_SCOPES: Final = {
+    **{"all_svm_devices": scopes.ALL_DEVICES, "workgroup": scopes.WORKGROUP, "subgroup": scopes.SUBGROUP},
+    **{"singlethread": scopes.INVOCATION, "work_item": scopes.INVOCATION},
+}
+_ORDERS: Final = {
+    **{"unordered": scopes.RELAXED, "monotonic": scopes.RELAXED, "acquire": scopes.ACQUIRE, "release": scopes.RELEASE},
+    **{"acq_rel": scopes.ACQUIRE_RELEASE, "seq_cst": scopes.SEQUENTIAL},
+}
 
 _NO_EXCEPTIONS: Final = ("exceptions are not supported", "compile with -fno-exceptions")
 _REFUSED: Final = {
@@ -134,10 +139,10 @@ class _ShapeParser(Parser):
             if token == "align":
                 self.result.align = int(self.next())
             elif token == "syncscope":
-                self.result.numbers = (_SCOPES.get(unquote(self.tokens[self.at + 1]), _DEVICE_SCOPE),)
+                self.result.numbers = (_SCOPES.get(unquote(self.tokens[self.at + 1]), scopes.DEVICE),)
                 self.skip_group()
             elif token in _ORDERS:
-                self.result.numbers = (*(self.result.numbers or (_DEVICE_SCOPE,)), _ORDERS[token])
+                self.result.numbers = (*(self.result.numbers or (scopes.DEVICE,)), _ORDERS[token])
             elif token == "!nontemporal":
                 self.result.flags |= values.NONTEMPORAL
             elif token in ("!dbg", "!llvm.loop", "!spirv.Decorations"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from ...ir.values import Instruction, Module, Value
 from ...layout import MODULE_SET, KernelLayout, Layout
 from ...target import Target
