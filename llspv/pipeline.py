@@ -114,7 +114,8 @@ def _diagnostic(error: Unsupported, name: str) -> Diagnostic:
     notes = [error.remedy]
     if isinstance(function, Function):
         own_name = function.name.removeprefix("llspv.body.").removeprefix("__clang_ocl_kern_imp_")
-        kind = "kernel" if function.execution_model or own_name != function.name else "function"
+        is_kernel = function.execution_model or own_name != function.name
+        kind = "shader" if "hlsl.shader" in function.attributes else "kernel" if is_kernel else "function"
         context = f"in {kind} '{own_name}': "
         location = location or function.location
     elif isinstance(at, Symbol):
