@@ -216,11 +216,13 @@ def test_sub_group_functions(device):
         return sum(1 << index for index, each in enumerate(v) if each > 1)
 
     own = "get_sub_group_local_id()"
+    # Then a rotation reads a missing member, which gives an undefined value.
+    partial = "get_max_sub_group_size() > 16"
     cases = {
         **collectives("sub_group", ["add", "min"]),
         **collectives("sub_group_non_uniform", ["add", "mul", "max", "xor", "logical_or"]),
         own: lambda v, i: i,
-        "get_num_sub_groups() * get_max_sub_group_size()": lambda v, i: 16,
+        "get_num_sub_groups() * min(get_max_sub_group_size(), 16u)": lambda v, i: 16,
         "!!sub_group_all(x) + 2 * !!sub_group_any(x > 6)": lambda v, i: all(v) + 2 * (max(v) > 6),
         "sub_group_broadcast(x, 1)": lambda v, i: v[1],
         "sub_group_elect()": lambda v, i: i == 0,
@@ -239,7 +241,7 @@ def test_sub_group_functions(device):
         f"sub_group_shuffle_up(x, 1) * ({own} > 0)": lambda v, i: v[i - 1] * (i > 0),
         "sub_group_clustered_reduce_add(x, 2)": lambda v, i: v[i] + v[i ^ 1],
         "sub_group_clustered_reduce_min(x, in[0] > 0 ? 2 : 4)": lambda v, i: min(v[i], v[i ^ 1]),
-        "sub_group_rotate(x, -1)": lambda v, i: v[i - 1],
+        f"select(sub_group_rotate(x, -1), in[15], {own} == 0 && {partial})": lambda v, i: v[i - 1],
         "sub_group_clustered_rotate(x, 1, 4)": lambda v, i: v[i & ~3 | (i + 1) & 3],
     }
     check_groups(device, cases, "get_sub_group_size()", 16)

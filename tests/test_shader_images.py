@@ -14,6 +14,8 @@ VULKAN = Device("vulkan")
 # The axes of each kind's data, and the lanes of its coordinates.
 SHAPES = {"1d": (7,), "2d": (3, 7), "3d": (5, 3, 7), "1d_array": (3, 7), "2d_array": (5, 3, 7), "1d_buffer": (7,)}
 LANES = {1: "x", 2: "xy", 3: "xyzw"}
+# For each axis: texels differ by up to 200, and a GPU holds their weights to 8 bits.
+FILTER_ERROR = 200 / 256
 SAMPLERS = [
     Sampler(False, "clamp_to_edge", "nearest"),
     Sampler(False, "clamp", "nearest"),
@@ -107,7 +109,12 @@ def test_sampling(device, kind):
                 ]
                 for point in points
             ]
-            assert_allclose(results, expected, atol=0 if nearest else 1, err_msg=f"{kernel} {sampler}")
+            assert_allclose(
+                results,
+                expected,
+                atol=0 if nearest else FILTER_ERROR * len(SHAPES[kind]),
+                err_msg=f"{kernel} {sampler}",
+            )
 
 
 @pytest.mark.parametrize("kind", SHAPES)

@@ -8,7 +8,7 @@ from typing import Final
 from ..ir.builder import Rule, rewrite_module
 from ..ir.values import Module
 from ..target import Target
-from . import common, conversions, geometric, hardware, integers, relational, vectors
+from . import common, conversions, geometric, hardware, integers, quirks, relational, vectors
 from .controls import set_float_controls
 from .routine import renamed
 
@@ -18,7 +18,7 @@ _FAMILIES: Final = (
 )  # fmt: skip
 _RULES: Final = (
     common.RULES | conversions.RULES | geometric.RULES | hardware.RULES | integers.RULES | relational.RULES
-) | vectors.RULES
+) | (quirks.RULES | vectors.RULES)
 
 
 def expand_maths(module: Module, target: Target) -> None:

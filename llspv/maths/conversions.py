@@ -7,10 +7,11 @@ from typing import Final
 from ..ir.builder import Builder, Rule
 from ..ir.expr import Expr, map_lanes, select
 from ..ir.types import F16, F32, Type
-from ..ir.values import CONTRACT, Instruction, Value
+from ..ir.values import Instruction, Value
 from .floats import FORMATS, INF, at_most, format_of, from_words, is_nan, power_of_two
 from .integers import absolute, bit_length, clamp, maximum, minimum, value_range
 from .narrowing import rounds_outwards, to_half_bits, truncated_float_bits
+from .quirks import plain_conversion
 from .routine import call_shared, widened
 
 _SATURATED: Final = ("SaturatedConversion", 28)
@@ -110,12 +111,7 @@ def _convert(builder: Builder, instruction: Instruction) -> Value | None:
 
 
 def _if_decorated(builder: Builder, instruction: Instruction) -> Value | None:
-    if instruction.decorations:
-        return _convert(builder, instruction)
-    if instruction.op == "fptrunc" and not instruction.flags & CONTRACT:
-        # Mesa otherwise drops a narrowing that is widened again, and its rounding with it.
-        instruction.decorations = (("NoContraction",),)
-    return None
+    return (_convert if instruction.decorations else plain_conversion)(builder, instruction)
 
 
 # Whether the operand and the result are signed integers.

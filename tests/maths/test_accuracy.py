@@ -26,6 +26,10 @@ def check(name, type, operands, results, flushes):
 def test_on_lavapipe(lavapipe, name):
     for type in FLOATS:
         operands = accuracy.sample(name, type, POINTS)
+        if (name, type) == ("divide", "float"):
+            # Vulkan promises nothing for larger divisors, whose reciprocals are subnormal.
+            beyond = np.isfinite(operands[1]) & (abs(operands[1]) > 2.0**126)
+            operands = [column[~beyond] for column in operands]
         check(name, type, operands, accuracy.evaluate(program(lavapipe, type), name, operands), type != "half")
 
 
