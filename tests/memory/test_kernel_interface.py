@@ -34,12 +34,12 @@ def places(result):
 
 
 def decorations(result):
-    """The decorations of each named variable, besides its descriptor."""
-    found = {}
-    for name, decoration in re.findall(
-        r"OpDecorate %([a-z]+)\w* (Aliased|NonWritable|Coherent)", disassemble(result.binary)
-    ):
-        found.setdefault(name, set()).add(decoration)
+    """The decorations of each named buffer and of its block's member, besides its descriptor."""
+    text, found = disassemble(result.binary), {}
+    for variable, name, block in re.findall(r"(%([a-z]+)\w*) = OpVariable %_ptr_StorageBuffer_(\w+)", text):
+        for pattern in (f"OpDecorate {variable} (Aliased)", f"OpMemberDecorate %{block} 0 (NonWritable|Coherent)"):
+            for decoration in re.findall(pattern, text):
+                found.setdefault(name, set()).add(decoration)
     return found
 
 
@@ -159,7 +159,7 @@ def test_tables_and_an_invocations_own_variable(count, buffers):
 @pytest.mark.parametrize(
     ("arguments", "body", "expected"),
     [
-        ("global int *out, global int *in", "*out = *in;", {"out": {"Aliased"}, "in": {"Aliased", "NonWritable"}}),
+        ("global int *out, global int *in", "*out = *in;", {"out": {"Aliased"}, "in": {"Aliased"}}),
         ("global int *restrict out, global int *in", "*out = *in;", {"in": {"NonWritable"}}),
         ("global int *out, constant int *in", "*out = *in;", {"in": {"NonWritable"}}),
         ("global int *restrict out", "((global char *)out)[out[1]] = 1;", {"out": {"Aliased"}}),
@@ -177,6 +177,13 @@ def test_one_buffer_passed_twice(vulkan):
     source = "kernel void f(global int *a, global int *b) { a[0] = 1; b[0] = 2; a[1] = a[0]; }"
     data = np.zeros(2, np.int32)
     assert vulkan.run(compile_cl(source), "f", [data, data])[0].tolist() == [2, 2]
+
+
+def test_a_buffer_that_is_only_read_sees_stores_through_another_argument(vulkan):
+    source = """kernel void f(global int *out, global int *a, global const int *b, int count) {
+        for (int i = 0; i < count; i++) { a[get_global_id(0)] += i; out[get_global_id(0)] += b[get_global_id(0)]; } }"""
+    data = np.arange(8, dtype=np.int32)
+    assert_array_equal(vulkan.run(compile_cl(source), "f", [0 * data, data, data, np.int32(4)], 8)[0], 4 * data + 10)
 
 
 @pytest.mark.parametrize(

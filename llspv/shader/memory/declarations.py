@@ -52,7 +52,8 @@ class Declarations:
         return self._buffers[-1]
 
     def buffer(self, object: Object, name: str, decorations: list[Decoration], coherent: bool) -> None:
-        if not object.written:
+        # NVIDIA's driver takes NonWritable memory for constant, even if it is Aliased.
+        if not object.written and ("Aliased",) not in decorations:
             decorations.append(("NonWritable",))
         if coherent or object.volatile:
             decorations.append(("Coherent",))

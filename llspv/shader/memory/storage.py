@@ -33,6 +33,8 @@ WORKGROUP_SCOPE: Final = 2
 _ROW: Final = vector(I32, 4)
 _ZERO: Final = i32(0)
 _PENDING: Final = Undef(VOID)
+# NVIDIA's driver applies a variable's NonWritable to every variable of its type, so these go in the type.
+_MEMBER_DECORATIONS: Final = (("NonWritable",), ("Coherent",))
 _NARROW_STORAGE: Final = {
     8: ("SPV_KHR_8bit_storage", "StorageBuffer8BitAccess"),
     16: ("SPV_KHR_16bit_storage", "StorageBuffer16BitAccess"),
@@ -155,13 +157,15 @@ class BufferStorage(Storage):
 
     def declare(self) -> None:
         """Make the variables, once every access is known."""
-        resources, decorations = self.resources, self.decorations
-        if len(self._chains) > 1 and ("NonWritable",) not in decorations:
+        resources = self.resources
+        access = tuple([each for each in dict.fromkeys(self.decorations) if each in _MEMBER_DECORATIONS])
+        decorations = [each for each in self.decorations if each not in access]
+        if len(self._chains) > 1 and ("NonWritable",) not in access:
             decorations.append(("Aliased",))
         for unit, chains in self._chains.items():
             resources.require(unit)
             elements = array(unit, RUNTIME, (("ArrayStride", resources.module.layout.size(unit)),))
-            block = _block(elements, "Block" if resources.buffer_space == STORAGE_BUFFER else "BufferBlock")
+            block = _block(elements, "Block" if resources.buffer_space == STORAGE_BUFFER else "BufferBlock", access)
             variable = resources.variable(resources.buffer_space, block, self.name, tuple(dict.fromkeys(decorations)))
             for chain in chains:
                 chain.operands[0] = variable
