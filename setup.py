@@ -9,7 +9,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
-COMPILED_PACKAGES = "builtins frontend ir legalize lower maths shader spirv structurize"
+COMPILED_PACKAGES = "builtins frontend ir legalize lower shader spirv structurize"
 # A script that a child process runs, and data with nothing to speed up.
 INTERPRETED = {"llspv/frontend/llvm_step.py", "llspv/frontend/llvm_process.py", "llspv/spirv/tables.py"}
 

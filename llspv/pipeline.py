@@ -122,7 +122,8 @@ def _diagnostic(error: Unsupported, name: str) -> Diagnostic:
         context = f"in '{at.name}': "
     if isinstance(at, Instruction) and at.location is None:
         notes.insert(0, f"at: {Printer().instruction(at)[:300]}")
-    message = (context + error.message).encode(errors="backslashreplace").decode()
+    # Names in the IR need not be UTF-8.
+    message, *notes = [text.encode(errors="backslashreplace").decode() for text in (context + error.message, *notes)]
     if location is None:
         return Diagnostic(message, name, notes=tuple(notes))
     return Diagnostic(message, location.file, location.line, location.column, tuple(notes))

@@ -1,6 +1,7 @@
 """The wheel's two forms: compiled by mypyc, and plain Python where there is no C compiler."""
 
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -8,12 +9,13 @@ import sys
 import zipfile
 
 import pytest
+from frontend.test_constructs import REFUSED
 from support import FIXTURES, ROOT, tool
 
-DIGESTS = f"""
-import hashlib, pathlib, llspv, llspv.lower.body
+DIGESTS = """
+import hashlib, pickle, sys, llspv, llspv.lower.body
 print(llspv.lower.body.__file__.endswith(".so"))
-inputs = [(path.name, path.read_bytes()) for path in sorted(pathlib.Path({str(FIXTURES)!r}).rglob("*.ll"))]
+inputs = pickle.load(sys.stdin.buffer)
 vulkan = dict(target_env="vulkan1.3")
 for options in (dict(debug=True), vulkan, dict(vulkan, pointers="addresses"), dict(target_env="opengl4.6")):
     for (name, _), outcome in zip(inputs, llspv.translate_many(inputs, **options)):
@@ -40,7 +42,11 @@ def unpacked_wheel(folder, **variables):
 
 
 def digests(site):
-    return subprocess.check_output([sys.executable, "-c", DIGESTS], cwd=site, text=True).splitlines()
+    """Of the fixtures, and of refusals: compiled code checks types at run time, on rare paths too."""
+    inputs = [(path.name, path.read_bytes()) for path in sorted(FIXTURES.rglob("*.ll"))]
+    inputs += [("refused.ll", text.encode()) for text in REFUSED.values()]
+    printed = subprocess.check_output([sys.executable, "-c", DIGESTS], cwd=site, input=pickle.dumps(inputs))
+    return printed.decode().splitlines()
 
 
 def test_compiled_code_gives_the_same_output(tmp_path):

@@ -74,8 +74,12 @@ def compile_source(job: Job, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
 def _target_flags(job: Job, plan: Plan) -> list[str]:
     if job.language == "hlsl":
         return [f"--target=spirv-unknown-vulkan1.3-{plan.stage}"]
+    # Under C99's rules, -O0 leaves a function that is `inline` but not `static` with no body.
+    levels = [name + value for name, value in plan.clang_flags if name.startswith("-O")]
+    is_cpp = job.language != "cl" or any("++" in name + value for name, value in plan.clang_flags if "-std" in name)
+    inline_rules = ["-fgnu89-inline"] if levels[-1:] == ["-O0"] and not is_cpp else []
     # The arguments' names go into the layout file.
-    return ["--target=spir64", "-cl-kernel-arg-info"]
+    return ["--target=spir64", "-cl-kernel-arg-info", *inline_rules]
 
 
 def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:

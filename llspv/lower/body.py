@@ -73,8 +73,8 @@ class BodyWriter:
                         self.decls.decorate(instruction.id, instruction.decorations)
                     if instruction.id:
                         self.decls.name_local(instruction.id, instruction.name)
-            except BuildError as error:
-                raise explain(error, self.decls.target, instruction, self.function) from None
+            except BuildError as refusal:
+                raise explain(refusal, self.decls.target, instruction, self.function) from None
             except Unsupported as error:
                 error.locate(instruction, self.function)
                 raise

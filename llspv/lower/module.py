@@ -75,8 +75,8 @@ class _ModuleWriter:
             self.output.entry_point(function.execution_model, result, utf8_name(function))
             for mode in dict.fromkeys(function.execution_modes):
                 self.output.execution_mode(result, *self.decls.with_ids("ExecutionMode", mode))
-        except spirv.BuildError as error:
-            raise explain(error, self.target, None, function) from None
+        except spirv.BuildError as refusal:
+            raise explain(refusal, self.target, None, function) from None
         except Unsupported as error:
             error.locate(None, function)
             raise

@@ -157,3 +157,11 @@ def test_build_tools_read_odd_paths(cli, name):
         assert redone()
     os.unlink("in $ #/a b.h")
     assert redone()
+
+
+def test_an_inline_function_has_a_body_without_optimisation(cli):
+    Path("k.cl").write_text(
+        "inline int twice(int x) { return 2 * x; }\nkernel void k(global int *p) { *p = twice(*p); }"
+    )
+    assert cli("k.cl", "-O0") == (0, b"", "")
+    assert '"twice" Import' not in disassemble(Path("k.spv").read_bytes())
