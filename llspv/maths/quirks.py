@@ -46,13 +46,19 @@ def _join_bytes(builder: Builder, instruction: Instruction) -> Value | None:
     return None
 
 
+def _has_zero_lane(value: Value) -> bool:
+    while isinstance(value, Instruction) and value.op == "insertelement":
+        if known_bits(value.operands[1]) == 0:
+            return True
+        value = value.operands[0]
+    return 0 in [known_bits(lane) for lane in (value.elements if isinstance(value, Aggregate) else [value])]
+
+
 def _subtract(builder: Builder, instruction: Instruction) -> Value | None:
     """The driver negates a narrow lane in 32 bits, where the least value does not wrap round to itself."""
     left, right = instruction.operands
     scalar = instruction.type.scalar
-    if (scalar is not I8 and scalar is not I16) or not isinstance(left, Constant):
-        return None
-    if 0 not in [known_bits(lane) for lane in (left.elements if isinstance(left, Aggregate) else [left])]:
+    if (scalar is not I8 and scalar is not I16) or not _has_zero_lane(left):
         return None
     greatest = (1 << scalar.bits - 1) - 1
     return builder.add(builder.sub(builder.xor(right, greatest), greatest), left)

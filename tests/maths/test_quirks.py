@@ -39,6 +39,7 @@ def test_negating_the_least_narrow_lane(lavapipe, level):
     wanted = {
         "convert_int2(-as_short2(x)).y": ("int", -shorts[1::2]),
         "convert_int4((char4)(1, 2, 0, 3) - as_char4(x)).z": ("int", -chars[2::4]),
+        "convert_int4((char4)(1, (char)x, 0, 3) - as_char4(x)).z": ("int", -chars[2::4]),
         "(short)-as_short2(x).x < 5": ("int", -shorts[::2] < 5),
     }
     for text, value in wanted.items():
