@@ -68,6 +68,9 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
         rules["ocl.printf"] = Printing(module, layout, spec_ids).expand
     rewrite_module(module, rules)
     work_items.finish()
+    if not target.descriptor_sets:
+        # `glSpecializeShader` fails for a listed id that the module lacks.
+        module.pinned += spec_ids.constants.values()
 
     literals = LiteralSamplers(module, layout)
     described = {kernel["name"]: kernel for kernel in layout["kernels"]}

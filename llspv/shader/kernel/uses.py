@@ -49,6 +49,7 @@ class SpecIds:
 
     def __init__(self, layout: Layout, taken: set[int]) -> None:
         self.listed = layout.setdefault("spec_constants", {})
+        self.constants: dict[str, Value] = {}
         self.taken = taken | set(_USUAL_IDS.values())
         self.ids = {name: number for name, number in _USUAL_IDS.items() if number not in taken}
 
@@ -57,4 +58,4 @@ class SpecIds:
             self.ids[name] = next(number for number in range(9, 10 + len(self.taken)) if number not in self.taken)
             self.taken.add(self.ids[name])
         self.listed[name] = self.ids[name]
-        return SpecConstant(self.ids[name], Scalar(I32, default))
+        return self.constants.setdefault(name, SpecConstant(self.ids[name], Scalar(I32, default)))

@@ -1,0 +1,54 @@
+"""What OpenGL's drivers ask of a module besides Vulkan's rules."""
+
+from __future__ import annotations
+
+from ...ir.builder import rewrite
+from ...ir.constants import Scalar, SpecConstant
+from ...ir.types import I32, UNIFORM, VOID
+from ...ir.values import Block, Function, Instruction, Module
+from ...layout import Layout
+from ...legalize import split_aggregate_phis
+from .promotion import promote_narrow_integers
+from .signs import SIGN_RULES
+
+
+def adapt_to_opengl(module: Module, layout: Layout) -> None:
+    """Last of all passes."""
+    _adapt_blocks(module)
+    _pin_local_sizes(module, layout)
+    if layout["kernels"]:
+        promote_narrow_integers(module)
+    for function in module.definitions():
+        # NVIDIA's driver crashes on a phi of an array or struct.
+        split_aggregate_phis(function)
+        rewrite(function, SIGN_RULES)
+        _split_single_block_loops(function)
+
+
+def _adapt_blocks(module: Module) -> None:
+    """Blocks may overlap unasked, as in GLSL. NVIDIA's driver refuses Aliased, and tells blocks apart by name."""
+    blocks = [variable for variable in module.variables.values() if variable.type.space == UNIFORM]
+    for number, variable in enumerate(blocks):
+        variable.decorations = tuple([each for each in variable.decorations if each != ("Aliased",)])
+        variable.name = f"{variable.name or 'block'}_{number}"
+
+
+def _pin_local_sizes(module: Module, layout: Layout) -> None:
+    """`glSpecializeShader` fails for an id that the module lacks, as it would that of an unused argument."""
+    ids = [entry["spec_id"] for kernel in layout["kernels"] for entry in kernel["args"] if "spec_id" in entry]
+    module.pinned += [SpecConstant(number, Scalar(I32, 1)) for number in ids]
+
+
+def _split_single_block_loops(function: Function) -> None:
+    """NVIDIA's driver miscompiles a loop whose header is its own continue target."""
+    blocks: list[Block] = []
+    for block in function.blocks:
+        blocks.append(block)
+        if block.continue_target is block:
+            latch = block.continue_target = Block()
+            latch.instructions = [Instruction("br", VOID, [])]
+            latch.instructions[0].blocks = [block]
+            for user in [*block.phis(), block.instructions[-1]]:
+                user.blocks = [latch if each is block else each for each in user.blocks]
+            blocks.append(latch)
+    function.blocks = blocks
