@@ -79,6 +79,10 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
     if not target.shader:
         for function in module.definitions():
             split_aggregate_phis(function)
+    elif not target.descriptor_sets:
+        from .shader.opengl import adapt_to_opengl
+
+        adapt_to_opengl(module, layout)
     _dump("structurize", module, options)
 
     output, binary = lower_module(module, target, options)
