@@ -58,6 +58,7 @@ class _Shared:
             self.idle.pop().close()
 
 
+_SURELY_BRANCHES = 6000
 _shared = _Shared()
 os.register_at_fork(after_in_child=_shared.reset)
 atexit.register(_shared.close)
@@ -129,6 +130,10 @@ def _outcomes(inputs: Iterator[tuple[str, bytes]], options: Options, mode: bytes
     try:
         job = submit_next()
         from .pipeline import translate_printed
+
+        if options.structurize and process.pending_bytes > _SURELY_BRANCHES:
+            # Loaded now, while LLVM works, rather than at the first join of two paths.
+            import networkx  # noqa: F401
 
         while job is not None:
             name, failure = job

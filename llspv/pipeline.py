@@ -38,7 +38,8 @@ def translate_printed(text: str, name: str, options: Options) -> tuple[bytes, La
 
 
 def _translate(outline: Outline, target: Target, options: Options, with_locations: bool) -> tuple[bytes, Layout]:
-    module = Reader(outline, with_locations).read(options.entries, exports=not target.shader)
+    reader = Reader(outline, with_locations)
+    module = reader.read(options.entries, exports=not target.shader)
     _dump("read", module, options)
 
     resolve_builtins(module, target)
@@ -90,7 +91,7 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
         from .shader.features import list_requirements
 
         list_requirements(layout, target, set(output.capabilities), set(output.extensions))
-    module.release()
+    reader.release()
     return binary, layout
 
 

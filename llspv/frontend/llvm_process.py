@@ -90,6 +90,10 @@ class LlvmProcess:
         self._child: subprocess.Popen[bytes] | None = None
         self._job: tuple[bytes, str, bytes] | None = None
 
+    @property
+    def pending_bytes(self) -> int:
+        return 0 if self._job is None else len(self._job[0])
+
     def submit(self, source: bytes, name: str, mode: bytes) -> None:
         if self._job is not None or (self._child is not None and self._child.poll() is not None):
             self.close()

@@ -93,8 +93,8 @@ def _verify(module: Any) -> None:
         module.verify()
 
 
-def _verified_text(module: Any, in_parallel: bool) -> bytes:
-    """A kernel that calls a kernel passes here, and is verified once `_edited` has mended it."""
+def _verified_text(module: Any, in_parallel: bool) -> tuple[bytes, bool]:
+    """The text, and whether a kernel calls a kernel: such a module is verified once `_edited` has mended it."""
     if in_parallel:
         verifier = os.fork()
         if verifier == 0:
@@ -105,13 +105,14 @@ def _verified_text(module: Any, in_parallel: bool) -> bytes:
                 os._exit(1)
         text = _printed(module)
         if os.waitpid(verifier, 0)[1] == 0:
-            return text
+            return text, False
     try:
         module.verify()
     except RuntimeError as error:
-        if "calling convention does not permit calls" not in str(error):
-            _verify(module)
-    return _printed(module)
+        if "calling convention does not permit calls" in str(error):
+            return _printed(module), True
+        _verify(module)
+    return _printed(module), False
 
 
 def _passes_pointers(head: bytes) -> bool:
@@ -154,11 +155,13 @@ def canonical(source: bytes, mode: bytes) -> bytes:
     if not source.startswith(BITCODE_MAGIC):
         source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
     with _parsed(source) as module:
-        text = _verified_text(module, len(source) > _WORTH_A_FORK)
+        text, calls_kernels = _verified_text(module, len(source) > _WORTH_A_FORK)
         flatten = mode == FLATTEN or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
     inline = _to_inline(text) if flatten else set()
     handles_in_memory = flatten and (b" = alloca ptr" in text or b" = alloca target(" in text)
-    if not (inline or handles_in_memory or b" optnone " in text or b"call spir_kernel " in text):
+    # Attribute groups come after the last function.
+    unoptimised = text.find(b" optnone ", text.rfind(b"\n}\n") + 1) >= 0
+    if not (inline or handles_in_memory or unoptimised or calls_kernels):
         return text
     with _parsed(_edited(text, bool(inline))) as module:
         _verify(module)

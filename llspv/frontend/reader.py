@@ -14,9 +14,9 @@ from .annotations import annotate, decorations_of, hlsl_execution_model, literal
 from .bodies import BodyReader, Callee, ModuleScope
 from .calls import forward_calls, refuse_recursion, split_called_entry_points
 from .initializers import fold_initializer
-from .metadata import Attachments, NamedMetadata
+from .metadata import Attachments, NamedMetadata, NodeTable
 from .outline import Outline
-from .syntax import TOKEN, Parameter, Parser, starts_type, unquote
+from .syntax import TOKEN, Parameter, Parser, Scope, starts_type, unquote
 from .triples import pointer_bits
 
 _LINKAGES: Final = {
@@ -106,9 +106,16 @@ class Reader(ModuleScope):
         self._read_lifecycle("@llvm.global_dtors")
         self._read_pending()
         self._read_execution_modes()
-        refuse_recursion(self.module)
-        split_called_entry_points(self.module)
+        if any(callee is not None and callee.function.blocks for callee in self._callees_by_token.values()):
+            refuse_recursion(self.module)
+            split_called_entry_points(self.module)
         return self.module
+
+    def release(self) -> None:
+        """End the module's life. Until then its metadata is read through this reader, which makes a cycle."""
+        self.module.release()
+        self._symbols, self._callees, self._callees_by_token, self.bound_shapes = {}, {}, {}, {}
+        self.nodes = NodeTable([], Scope())
 
     def _read_pending(self) -> None:
         while self._unread_bodies or self._unread_initializers:
@@ -143,8 +150,9 @@ class Reader(ModuleScope):
         for token, line in self.outline.variables.items():
             if not _is_exported(line) or line.startswith("extern") or token.startswith("@llvm."):
                 continue
-            symbol, name = self.symbol(token), unquote(token[1:])
-            if isinstance(symbol, Function):
+            aliased = self.callee(token)
+            if aliased is not None:
+                symbol, name = aliased.function, unquote(token[1:])
                 # SPIR-V has no aliases, so another name for a function is a function that calls it.
                 arguments = [argument.copy() for argument in symbol.arguments]
                 alias = self.module.functions[name] = Function(self.module, name, symbol.result, arguments)

@@ -250,6 +250,10 @@ class Module:
                     if instruction.blocks:
                         instruction.operands.clear()
                 block.instructions.clear()
+                block.merge = block.continue_target = None
+        self.functions.clear()
+        self.variables.clear()
+        self.metadata = NO_METADATA
 
     def add_variable(self, variable: Variable) -> Variable:
         """Add one, under a fresh name if its own is taken."""

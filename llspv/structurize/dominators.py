@@ -80,4 +80,6 @@ def _join_dominators(graph: Graph, flow: Flow) -> dict[int, int]:
     reduced: networkx.DiGraph[int] = networkx.DiGraph()
     reduced.add_edges_from(edges)
     found: dict[int, int] = networkx.immediate_dominators(reduced, 0)
+    # The graph's cached views refer back to it, which would leave it to the garbage collector.
+    vars(reduced).clear()
     return {node: parent for node, parent in found.items() if len(flow.predecessors[node]) > 1}
