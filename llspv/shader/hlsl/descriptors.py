@@ -125,8 +125,6 @@ class Descriptor(Root):
         if self.binding.descriptor_set and not self.target.descriptor_sets:
             raise Unsupported(f"OpenGL has no descriptor sets, but '{self.name}' names one", "put it in set 0")
         place = (("DescriptorSet", self.binding.descriptor_set), ("Binding", self.binding.number))
-        if typed and self.kind == "buffer" and not self.is_writable:
-            return (*place, *self.binding.decorations, ("NonWritable",))
         if typed and self.is_writable and self.binding.coherent:
             return (*place, *self.binding.decorations, ("Coherent",))
         return (*place, *self.binding.decorations)
@@ -208,7 +206,9 @@ class BufferRoot(Descriptor):
         space = self.space if self.target.max_version >= (1, 3) else UNIFORM
         decoration = "Block" if space == self.space else "BufferBlock"
         member = array(element, count, (("ArrayStride", stride),))
-        block = struct((member,), decorations=((decoration,),), member_decorations=((("Offset", 0),),))
+        # On the member: NVIDIA's driver applies a variable's NonWritable to every variable of its type.
+        access: tuple[Decoration, ...] = (("NonWritable",),) if self.kind == "buffer" and not self.is_writable else ()
+        block = struct((member,), decorations=((decoration,),), member_decorations=((("Offset", 0), *access),))
         variable = self._variable(b.module, space, block, typed=True)
         return TypedMemory(b, variable, block, self._path(b, place), self._is_non_uniform(place))
 

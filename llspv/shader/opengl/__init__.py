@@ -22,7 +22,7 @@ def adapt_to_opengl(module: Module, layout: Layout) -> None:
         # NVIDIA's driver crashes on a phi of an array or struct.
         split_aggregate_phis(function)
         rewrite(function, SIGN_RULES)
-        _split_single_block_loops(function)
+        _fill_empty_constructs(function)
 
 
 def _adapt_blocks(module: Module) -> None:
@@ -39,16 +39,26 @@ def _pin_local_sizes(module: Module, layout: Layout) -> None:
     module.pinned += [SpecConstant(number, Scalar(I32, 1)) for number in ids]
 
 
-def _split_single_block_loops(function: Function) -> None:
-    """NVIDIA's driver miscompiles a loop whose header is its own continue target."""
+def _detour(source: Block, target: Block) -> Block:
+    """A new block on the way from `source` to `target`."""
+    between = Block()
+    between.instructions = [Instruction("br", VOID, [])]
+    between.instructions[0].blocks = [target]
+    for phi in target.phis():
+        phi.blocks = [between if each is source else each for each in phi.blocks]
+    branch = source.instructions[-1]
+    branch.blocks = [between if each is target else each for each in branch.blocks]
+    return between
+
+
+def _fill_empty_constructs(function: Function) -> None:
+    """NVIDIA's driver miscompiles a loop that is its own continue target, and crashes on a case that is the merge."""
     blocks: list[Block] = []
     for block in function.blocks:
         blocks.append(block)
         if block.continue_target is block:
-            latch = block.continue_target = Block()
-            latch.instructions = [Instruction("br", VOID, [])]
-            latch.instructions[0].blocks = [block]
-            for user in [*block.phis(), block.instructions[-1]]:
-                user.blocks = [latch if each is block else each for each in user.blocks]
-            blocks.append(latch)
+            blocks.append(_detour(block, block))
+            block.continue_target = blocks[-1]
+        elif block.instructions[-1].op == "switch" and block.merge is not None and block.merge in block.successors[1:]:
+            blocks.append(_detour(block, block.merge))
     function.blocks = blocks
