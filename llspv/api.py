@@ -11,7 +11,7 @@ from typing import Any
 
 from .diagnostics import Diagnostic, OptionError, TranslationError
 from .frontend import llvm_step
-from .frontend.llvm_process import LlvmProcess, checked_input
+from .frontend.llvm_process import LlvmProcess
 from .layout import Layout
 from .options import MAX_INPUT_BYTES, Options
 
@@ -58,6 +58,7 @@ class _Shared:
             self.idle.pop().close()
 
 
+_GROUP_LENGTH, _GROUP_BYTES = 32, 1 << 20
 _SURELY_BRANCHES = 6000
 _shared = _Shared()
 os.register_at_fork(after_in_child=_shared.reset)
@@ -91,11 +92,11 @@ def translate_file(path: str | os.PathLike[str], **options: Any) -> Result:
 
 
 def translate_many(inputs: Iterable[tuple[str, bytes]], **options: Any) -> Iterator[Result | Exception]:
-    """Give each (name, content) its result or its failure, in order. LLVM reads one while the last is translated."""
+    """Give each (name, content) its result or its failure, in order. LLVM reads ahead meanwhile."""
     settings = Options(**options)
     target = settings.target("vulkan1.3" if settings.pointers == "addresses" else "opencl")
     flatten = llvm_step.FLATTEN if target.shader else llvm_step.KEEP_CALLS
-    return _outcomes(iter(inputs), settings, flatten if settings.target_env else llvm_step.FLATTEN_SHADERS)
+    return _outcomes(inputs, settings, flatten if settings.target_env else llvm_step.FLATTEN_SHADERS)
 
 
 def warm_up() -> None:
@@ -114,50 +115,53 @@ def shut_down() -> None:
     _shared.close()
 
 
-def _outcomes(inputs: Iterator[tuple[str, bytes]], options: Options, mode: bytes) -> Iterator[Result | Exception]:
+def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:
+    """Where LLVM and llspv share a core, each runs much faster in long turns. The first are short, to start soon."""
+    group: list[tuple[str, bytes]] = []
+    size, longest = 0, 1
+    for name, source in inputs:
+        group.append((name, source))
+        size += len(source)
+        if len(group) == longest or size > _GROUP_BYTES:
+            yield group
+            group, size, longest = [], 0, min(2 * longest, _GROUP_LENGTH)
+    if group:
+        yield group
+
+
+def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes) -> Iterator[Result | Exception]:
     with _shared.lock:
         process = _shared.idle.pop() if _shared.idle else LlvmProcess()
-
-    def submit_next() -> tuple[str, Exception | None] | None:
-        for name, source in inputs:
-            try:
-                process.submit(checked_input(source, name), name, mode)
-            except TranslationError as error:
-                return name, error
-            return name, None
-        return None
-
     try:
-        job = submit_next()
-        from .pipeline import translate_printed
+        groups = _groups(inputs)
+        group = next(groups, [])
+        process.submit(group, mode)
+        # Loaded while LLVM works. networkx would otherwise load at the first join of two paths.
+        from . import pipeline  # noqa: F401
 
-        if options.structurize and process.pending_bytes > _SURELY_BRANCHES:
-            # Loaded now, while LLVM works, rather than at the first join of two paths.
+        if options.structurize and group and len(group[0][1]) > _SURELY_BRANCHES:
             import networkx  # noqa: F401
 
-        while job is not None:
-            name, failure = job
-            text = ""
-            if failure is None:
-                try:
-                    text = process.collect()
-                except (TranslationError, RuntimeError) as error:
-                    failure = error
-            job = submit_next()
-            if failure is not None:
-                yield failure
-                continue
-            outcome: Result | Exception
-            with _shared.lock:
-                collecting = gc.isenabled()
-                gc.disable()
-                try:
-                    outcome = Result(*translate_printed(text, name, options))
-                except Exception as error:
-                    outcome = error
-                finally:
-                    if collecting:
-                        gc.enable()
-            yield outcome
+        while group:
+            names, texts = [name for name, _ in group], process.collect()
+            group = next(groups, [])
+            process.submit(group, mode)
+            for name, text in zip(names, texts, strict=True):
+                yield text if isinstance(text, Exception) else _outcome(text, name, options)
     finally:
         _shared.idle.append(process)
+
+
+def _outcome(text: str, name: str, options: Options) -> Result | Exception:
+    from .pipeline import translate_printed
+
+    with _shared.lock:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return Result(*translate_printed(text, name, options))
+        except Exception as error:
+            return error
+        finally:
+            if collecting:
+                gc.enable()

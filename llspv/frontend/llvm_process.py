@@ -31,7 +31,7 @@ def _error(name: str, message: str, *notes: str) -> TranslationError:
     return TranslationError(Diagnostic(message, name, notes=notes))
 
 
-def checked_input(source: bytes, name: str) -> bytes:
+def _checked_input(source: bytes, name: str) -> bytes:
     """Refuse what LLVM would misread in silence: it takes empty text for a module, and stops at a NUL."""
     if len(source) > MAX_INPUT_BYTES:
         raise _error(name, f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB", "split the module")
@@ -88,16 +88,61 @@ class LlvmProcess:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._job: tuple[bytes, str, bytes] | None = None
+        # Each input's name, and its content or what is wrong with it.
+        self._inputs: list[tuple[str, bytes | TranslationError]] = []
+        self._mode = b""
 
-    @property
-    def pending_bytes(self) -> int:
-        return 0 if self._job is None else len(self._job[0])
-
-    def submit(self, source: bytes, name: str, mode: bytes) -> None:
-        if self._job is not None or (self._child is not None and self._child.poll() is not None):
+    def submit(self, inputs: list[tuple[str, bytes]], mode: bytes) -> None:
+        if self._inputs or (self._child is not None and self._child.poll() is not None):
             self.close()
-        if self._child is None:
+        self._mode = mode
+        for name, source in inputs:
+            try:
+                self._inputs.append((name, _checked_input(source, name)))
+            except TranslationError as error:
+                self._inputs.append((name, error))
+        self._send([source for _, source in self._inputs if isinstance(source, bytes)])
+
+    def collect(self) -> list[str | Exception]:
+        """For each input, the printed module or its failure."""
+        answers = iter(self._receive(sum(isinstance(source, bytes) for _, source in self._inputs)))
+        # If the child died there are no answers, and each input is tried alone to find which killed it.
+        outcomes = [
+            self._outcome(name, source, next(answers, None)) if isinstance(source, bytes) else source
+            for name, source in self._inputs
+        ]
+        self._inputs = []
+        return outcomes
+
+    def _outcome(self, name: str, source: bytes, answer: tuple[bytes, bytes] | None) -> str | Exception:
+        if answer is None:
+            self._send([source])
+            answers = self._receive(1)
+            if not answers:
+                return self._death(name, source)
+            (answer,) = answers
+        if answer[0] == llvm_step.DONE:
+            return answer[1].decode("latin-1")
+        if b"constexprs are no longer supported" in answer[1]:
+            from .old_expressions import lift_expressions
+
+            lifted = lift_expressions(source)
+            if lifted != source:
+                return self._outcome(name, lifted, None)
+        return _rejection(answer[1].decode(errors="replace"), source, name)
+
+    def _death(self, name: str, source: bytes) -> Exception:
+        assert self._child is not None
+        code = self._child.returncode
+        if code >= 0 or code in (-signal.SIGKILL, -signal.SIGTERM):
+            return RuntimeError(f"the LLVM process ended with status {code}: is llvmlite installed?")
+        return _rejection("", source, name)
+
+    def _send(self, sources: list[bytes]) -> None:
+        if not sources:
+            return
+        if self._child is None or self._child.returncode is not None:
+            self._end_child()
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-S", os.path.join(os.path.dirname(__file__), "llvm_step.py")],
                 stdin=subprocess.PIPE,
@@ -107,37 +152,27 @@ class LlvmProcess:
                 # A terminal's interrupt is the parent's to handle.
                 process_group=0,
             )
-        self._job = source, name, mode
-        # If the child has died, `collect` says so.
+        messages = [(llvm_step.INPUT, source) for source in sources]
+        # If the child has died, `_receive` finds out.
         with suppress(BrokenPipeError):
-            llvm_step.send(cast(BufferedIOBase, self._child.stdin), mode, source)
+            llvm_step.send(cast(BufferedIOBase, self._child.stdin), [*messages, (self._mode, b"")])
 
-    def collect(self) -> str:
-        """The printed module."""
-        assert self._child is not None and self._job is not None
-        source, name, mode = self._job
+    def _receive(self, count: int) -> list[tuple[bytes, bytes]]:
+        """That many answers, or none if the child has died."""
+        if self._child is None:
+            return []
         try:
-            status, answer = llvm_step.receive(cast(BufferedIOBase, self._child.stdout))
+            return [llvm_step.receive(cast(BufferedIOBase, self._child.stdout)) for _ in range(count)]
         except EOFError:
-            code = self._child.wait()
-            self.close()
-            if code >= 0 or code in (-signal.SIGKILL, -signal.SIGTERM):
-                raise RuntimeError(f"the LLVM process ended with status {code}: is llvmlite installed?") from None
-            raise _rejection("", source, name) from None
-        self._job = None
-        if status == llvm_step.DONE:
-            return answer.decode("latin-1")
-        if b"constexprs are no longer supported" in answer:
-            from .old_expressions import lift_expressions
-
-            lifted = lift_expressions(source)
-            if lifted != source:
-                self.submit(lifted, name, mode)
-                return self.collect()
-        raise _rejection(answer.decode(errors="replace"), source, name)
+            self._child.wait()
+            return []
 
     def close(self) -> None:
-        child, self._child, self._job = self._child, None, None
+        self._inputs = []
+        self._end_child()
+
+    def _end_child(self) -> None:
+        child, self._child = self._child, None
         if child is not None:
             with suppress(BrokenPipeError), child:
                 child.kill()

@@ -1,7 +1,7 @@
 """The child process that runs LLVM, which aborts on some bad input. It is a script, and imports nothing of llspv.
 
-A request is a mode byte, a length and the input; the answer is a status byte, a length, and the printed module
-or LLVM's message. The only module that imports llvmlite.
+A message is a tag byte, a length and a payload. A request is some INPUT messages and then a mode; for each input the
+answer has the printed module, or LLVM's message. The only module that imports llvmlite.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Modes: whether to inline the functions that pass pointers or handles, as shader targets need.
 KEEP_CALLS, FLATTEN, FLATTEN_SHADERS = b"k", b"f", b"s"
-DONE, REJECTED = b"d", b"r"
+INPUT, DONE, REJECTED = b"i", b"d", b"r"
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _NAME = rb'@(?:[-\w.$]+|"[^"]*")'
@@ -29,9 +29,10 @@ _WORTH_A_FORK = 1 << 19
 _SPIR_LAYOUT = "e-%si64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 
 
-def send(stream: BufferedIOBase, tag: bytes, payload: bytes) -> None:
-    stream.write(tag + len(payload).to_bytes(8, "little"))
-    stream.write(payload)
+def send(stream: BufferedIOBase, messages: list[tuple[bytes, bytes]]) -> None:
+    for tag, payload in messages:
+        stream.write(tag + len(payload).to_bytes(8, "little"))
+        stream.write(payload)
     stream.flush()
 
 
@@ -182,24 +183,35 @@ def _confine(size: int) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (wanted if ceiling < 0 else min(wanted, ceiling), ceiling))
 
 
+def _answer(source: bytes, mode: bytes) -> tuple[bytes, bytes]:
+    _confine(len(source))
+    try:
+        return DONE, canonical(source, mode)
+    except RuntimeError as error:
+        return REJECTED, str(error).encode()
+    except UnicodeDecodeError as error:
+        return REJECTED, error.object
+
+
+def _request(requests: BufferedIOBase) -> tuple[list[bytes], bytes]:
+    sources: list[bytes] = []
+    while (message := receive(requests))[0] == INPUT:
+        sources.append(message[1])
+    return sources, message[0]
+
+
 def serve(requests: BufferedIOBase, answers: BufferedIOBase) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # The first request is read before LLVM loads, so that the parent is free to load its own modules meanwhile.
-    mode, source = receive(requests)
+    sources, mode = _request(requests)
     from llvmlite import binding
 
     # Otherwise a broken module with debug information aborts inside the parser.
     binding.set_option("llspv", "--disable-auto-upgrade-debug-info")
     while True:
-        _confine(len(source))
-        try:
-            answer = DONE, canonical(source, mode)
-        except RuntimeError as error:
-            answer = REJECTED, str(error).encode()
-        except UnicodeDecodeError as error:
-            answer = REJECTED, error.object
-        send(answers, *answer)
-        mode, source = receive(requests)
+        # All are ready before any is sent, since the parent is busy and a full pipe would hold up the rest.
+        send(answers, [_answer(source, mode) for source in sources])
+        sources, mode = _request(requests)
 
 
 if __name__ == "__main__":
