@@ -8,7 +8,6 @@ from ..ir.types import VOID, Type, handle
 
 # The places in an image type's `numbers`.
 DIM: Final = 0
-DEPTH: Final = 1
 ARRAYED: Final = 2
 MULTISAMPLED: Final = 3
 
