@@ -58,7 +58,7 @@ class _Shared:
             self.idle.pop().close()
 
 
-_GROUP_LENGTH, _GROUP_BYTES = 32, 1 << 20
+_GROUP_LENGTH, _GROUP_BYTES = 16, 1 << 20
 _SURELY_BRANCHES = 6000
 _shared = _Shared()
 os.register_at_fork(after_in_child=_shared.reset)
@@ -104,7 +104,9 @@ def warm_up() -> None:
     kernel = """define spir_kernel void @spin(i32 %n) {
         br label %again
         again: %more = icmp eq i32 %n, 0
-        br i1 %more, label %again, label %done
+        br i1 %more, label %side, label %join
+        side: br label %join
+        join: br i1 %more, label %again, label %done
         done: ret void }"""
     for environment in ("opencl", "vulkan1.3"):
         translate(kernel, target_env=environment)
@@ -116,15 +118,15 @@ def shut_down() -> None:
 
 
 def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:
-    """Where LLVM and llspv share a core, each runs much faster in long turns. The first are short, to start soon."""
+    """Where LLVM and llspv share a core, each runs much faster in long turns."""
     group: list[tuple[str, bytes]] = []
-    size, longest = 0, 1
+    size = 0
     for name, source in inputs:
         group.append((name, source))
         size += len(source)
-        if len(group) == longest or size > _GROUP_BYTES:
+        if len(group) == _GROUP_LENGTH or size > _GROUP_BYTES:
             yield group
-            group, size, longest = [], 0, min(2 * longest, _GROUP_LENGTH)
+            group, size = [], 0
     if group:
         yield group
 
@@ -139,7 +141,7 @@ def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes
         # Loaded while LLVM works. networkx would otherwise load at the first join of two paths.
         from . import pipeline  # noqa: F401
 
-        if options.structurize and group and len(group[0][1]) > _SURELY_BRANCHES:
+        if options.structurize and sum(len(source) for _, source in group) > _SURELY_BRANCHES:
             import networkx  # noqa: F401
 
         while group:

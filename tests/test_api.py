@@ -56,7 +56,7 @@ def test_wrong_arguments(tmp_path):
 
 
 def test_an_abandoned_batch_does_not_leak_into_the_next_call():
-    batch = llspv.translate_many([("a", KERNEL.encode()), ("b", KERNEL.replace("@k", "@other").encode())])
+    batch = llspv.translate_many([("a", KERNEL.encode()), *[("b", KERNEL.replace("@k", "@other").encode())] * 40])
     first = next(batch)
     assert llspv.translate(KERNEL).binary == first.binary
     batch.close()
@@ -69,6 +69,11 @@ def run_python(program, **variables):
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=environment, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def test_warming_up_loads_what_a_translation_would():
+    program = "import sys, llspv; llspv.warm_up(); print('networkx' in sys.modules, 'llspv.maths' in sys.modules)"
+    assert run_python(program) == "True True\n"
 
 
 def test_a_forked_caller_gets_its_own_llvm():
