@@ -23,6 +23,7 @@ def _peak_megabytes() -> float:
 
 
 def _probe(warm_up: str, file: Path, environment: str) -> tuple[float, float, int]:
+    llspv.warm_up()
     llspv.translate(warm_up, target_env=environment)
     before, start = _peak_megabytes(), time.process_time()
     size = len(llspv.translate_file(file, target_env=environment).binary)
