@@ -4,14 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from ..ir.images import DIM_BUFFER
 from ..ir.types import VOID, Type, handle
-
-# The places in an image type's `numbers`.
-DIM: Final = 0
-ARRAYED: Final = 2
-MULTISAMPLED: Final = 3
-
-DIM_BUFFER: Final = 5
 
 SAMPLER: Final = handle("spirv.Sampler")
 EVENT: Final = handle("spirv.Event")

@@ -6,10 +6,11 @@ from typing import Final
 
 from ..ir.builder import Builder
 from ..ir.constants import Literal, constant, i32
+from ..ir.images import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED
 from ..ir.types import F32, I32, VOID, Type, lanes, vector
 from ..ir.values import Value
 from .call import Call, Row, possible_bits
-from .handle_types import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED, SAMPLER, sampled_image
+from .handle_types import SAMPLER, sampled_image
 
 # Image operands.
 _LOD: Final = 2

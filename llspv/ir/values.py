@@ -191,6 +191,14 @@ class Function(Symbol):
         # Cached by the structuriser: whether the body, or a callee, holds convergent operations; -1 until known.
         self.convergence = -1
 
+    def required_size(self) -> tuple[int, ...]:
+        """The work-group size that an entry point demands; empty if any will do."""
+        for mode in self.execution_modes:
+            # A mode from metadata comes as its number.
+            if mode[0] in ("LocalSize", 17):
+                return tuple([int(size) for size in mode[1:]])
+        return ()
+
     def note(self, instruction: Instruction) -> None:
         """Keep `ops` and `traits` true for an instruction that joins the body."""
         self.ops.add(instruction.op)

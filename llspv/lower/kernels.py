@@ -10,7 +10,6 @@ from ..layout import ArgumentLayout, KernelLayout
 
 _HANDLE_KINDS: Final = {"spirv.Sampler": "sampler", "spirv.Pipe": "pipe", "spirv.Queue": "queue"}
 _READ_ONLY: Final = 0
-_LOCAL_SIZE: Final = ("LocalSize", 17)
 
 
 def describe_kernels(module: Module) -> list[KernelLayout]:
@@ -24,8 +23,7 @@ def _describe(kernel: Function) -> KernelLayout:
         name = str(names[ordinal]) if ordinal < len(names) else argument.name[1:].strip('"')
         name = f"arg{ordinal}" if not name or name.isdigit() else name
         arguments.append({"ordinal": ordinal, "name": name, "kind": _kind(argument)})
-    sizes = [[int(size) for size in mode[1:]] for mode in kernel.execution_modes if mode[0] in _LOCAL_SIZE]
-    return {"name": kernel.name, "required_workgroup_size": sizes[0] if sizes else None, "args": arguments}
+    return {"name": kernel.name, "required_workgroup_size": list(kernel.required_size()) or None, "args": arguments}
 
 
 def _kind(argument: Argument) -> str:

@@ -7,6 +7,7 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder
 from ...ir.constants import Constant, i32
+from ...ir.images import DIM, DIM_BUFFER, FORMAT, SAMPLED
 from ...ir.types import (
     CONSTANT,
     HAS_HANDLE,
@@ -32,7 +33,7 @@ from ...layout import Resource
 from ...spirv import grammar
 from ...target import Target
 from .places import Place, Root
-from .textures import BUFFER, DIM, FORMAT, SAMPLED, STORAGE, SUBPASS, image_type, texel_type, with_image_types
+from .textures import STORAGE, SUBPASS, image_type, texel_type, with_image_types
 from .typed import TypedMemory
 
 # A handle in memory is its root's number and its place in the root's array.
@@ -221,7 +222,7 @@ def _handle_kind(type: Type) -> str:
     if type.numbers[DIM] == SUBPASS:
         return "input_attachment"
     storage = type.numbers[SAMPLED] == STORAGE
-    if type.numbers[DIM] == BUFFER:
+    if type.numbers[DIM] == DIM_BUFFER:
         return "storage_texel_buffer" if storage else "uniform_texel_buffer"
     if type.name == "spirv.SampledImage":
         return "combined_image_sampler"

@@ -8,20 +8,15 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule
 from ...ir.constants import Constant, Literal, Undef, constant, known_bits
+from ...ir.images import ARRAYED, DIM, DIM_BUFFER, FORMAT, MULTISAMPLED, SAMPLED
 from ...ir.types import F32, I32, IMAGE_TEXEL, VOID, Type, handle, integer, lanes, vector
 from ...ir.values import Instruction, Value
 
-# The places in an image type's `numbers`, and some of their values.
-DIM: Final = 0
-ARRAYED: Final = 2
-MULTISAMPLED: Final = 3
-SAMPLED: Final = 4
-FORMAT: Final = 5
-BUFFER: Final = 5
+# Values in an image type's `numbers`.
 SUBPASS: Final = 6
 STORAGE: Final = 2
 
-_SIZE_LANES: Final = {0: 1, 2: 3, BUFFER: 1}
+_SIZE_LANES: Final = {0: 1, 2: 3, DIM_BUFFER: 1}
 _OPERAND_BITS: Final = {"bias": 1, "lod": 2, "dx": 4, "dy": 4, "offset": 8, "moving": 16, "sample": 64, "clamp": 128}
 # Each intrinsic's instruction, and what follows its image, its sampler if it has one, and its coordinate.
 _ACCESSES: Final = {
@@ -156,7 +151,7 @@ def _dimensions(count_query: str, b: Builder, call: Instruction) -> Value | None
     if len(numbers) <= FORMAT:
         raise _misfit(call)
     size_type = lanes(I32, _SIZE_LANES.get(numbers[DIM], 2) + numbers[ARRAYED])
-    if numbers[SAMPLED] == STORAGE or numbers[MULTISAMPLED] or numbers[DIM] == BUFFER:
+    if numbers[SAMPLED] == STORAGE or numbers[MULTISAMPLED] or numbers[DIM] == DIM_BUFFER:
         size = b.spirv("OpImageQuerySize", size_type, image)
     else:
         size = b.spirv("OpImageQuerySizeLod", size_type, image, level[0] if level else constant(I32, 0))

@@ -13,7 +13,6 @@ Size = tuple[int, ...]
 ANY_SIZE: Final[Size] = ()
 
 # Modes and decorations from metadata come as numbers, the others as names.
-_LOCAL_SIZE: Final = ("LocalSize", 17)
 _SUBGROUP_SIZE: Final = ("SubgroupSize", 35)
 _FLOAT_CONTROLS: Final = range(4459, 4464)
 _SPECIAL_KERNELS: Final = {33: "an initialiser", 34: "a finaliser"}
@@ -22,16 +21,9 @@ _KERNEL_DECORATIONS: Final = frozenset({10, 22, 38, 41, 44, 45, 46, 47})
 _FIRST_VENDOR_DECORATION: Final = 5000
 
 
-def required_size(kernel: Function) -> Size:
-    for mode in kernel.execution_modes:
-        if mode[0] in _LOCAL_SIZE:
-            return tuple([int(size) for size in mode[1:]])
-    return ANY_SIZE
-
-
 def known_sizes(kernels: list[Function]) -> dict[Function, Size]:
     """The work-group size of each function whose kernels all require the same one. Others have `ANY_SIZE` or none."""
-    pending = [(kernel, required_size(kernel)) for kernel in kernels]
+    pending = [(kernel, kernel.required_size()) for kernel in kernels]
     sizes: dict[Function, Size] = {}
     if not any(size for _, size in pending):
         return sizes
@@ -54,7 +46,7 @@ def _shader_modes(kernel: Function, uses_subgroups: bool) -> list[Decoration]:
             message = f"a shader cannot be {_SPECIAL_KERNELS[mode[0]]}"
             raise Unsupported(message, "launch it from the host as an ordinary kernel", function=kernel)
     modes = [mode for mode in kernel.execution_modes if mode[0] in _FLOAT_CONTROLS]
-    size = required_size(kernel)
+    size = kernel.required_size()
     return [("LocalSize", *size), *modes] if size else modes
 
 

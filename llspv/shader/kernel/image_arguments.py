@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from ...diagnostics import Unsupported
+from ...ir.images import DIM_BUFFER
 from ...ir.types import F32, Type, handle
 from ...ir.values import Argument, Function, Value
 from ...layout import KernelLayout
 from ...target import Target
 
-_DIM_BUFFER: Final = 5
 _READ_ONLY: Final = 0
 _WRITE_ONLY: Final = 1
 _KINDS: Final = {
@@ -27,7 +27,7 @@ class ImageArgument:
         self.dim, _, arrayed, multisampled, _, _, self.access = (*argument.type.numbers, _READ_ONLY)[:7]
         self.arrayed = bool(arrayed)
         self.multisampled = bool(multisampled)
-        self.is_buffer = self.dim == _DIM_BUFFER
+        self.is_buffer = self.dim == DIM_BUFFER
         self.dimensions = 1 if self.is_buffer else self.dim + 1
         # Without separate samplers there is no sampled image to fetch from.
         self.is_storage = self.access != _READ_ONLY or not target.descriptor_sets

@@ -11,7 +11,7 @@ from ...ir.constants import Aggregate, Scalar, constant, i32
 from ...ir.scopes import SUBGROUP
 from ...ir.types import BOOL, I32, PRIVATE, Type, pointer, vector
 from ...ir.values import Block, Function, Instruction, Module, Value, Variable
-from .entry_points import known_sizes, required_size
+from .entry_points import known_sizes
 from .uses import SpecIds
 
 _AXES: Final = "xyz"
@@ -65,7 +65,7 @@ class WorkItems:
         self.whole = whole
         self.spec_ids = spec_ids
         self.sizes = known_sizes(kernels)
-        required = [required_size(kernel) for kernel in kernels]
+        required = [kernel.required_size() for kernel in kernels]
         defaults = next((size for size in required if size), (1, 1, 1))
         self.size_constants = [spec_ids.constant(f"workgroup_size_{_AXES[axis]}", defaults[axis]) for axis in range(3)]
         self.size_varies = not all(required)

@@ -6,13 +6,14 @@ from typing import Final
 
 from ...ir.builder import DROP, Builder
 from ...ir.constants import constant, i32
+from ...ir.scopes import RELAXED
 from ...ir.types import I32, VOID, Type, integer, lanes
 from ...ir.values import Instruction, Value
 from ...legalize.access import alignment_at
 from .offsets import Indexer, Offset
 from .storage import Storage
 
-_RELAXED: Final = i32(0)
+_RELAXED: Final = i32(RELAXED)
 
 
 class Place:

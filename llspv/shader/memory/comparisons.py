@@ -11,6 +11,7 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule
 from ...ir.constants import Scalar, constant, i32
+from ...ir.scopes import CROSS_WORKGROUP_MEMORY, LOCAL_MEMORY
 from ...ir.types import BOOL, FUNCTION, LOCAL
 from ...ir.values import Instruction, Value
 from .objects import UNKNOWN
@@ -22,8 +23,6 @@ from .values import PointerValues
 _RELATIONS: Final[dict[str, Callable[[int, int], bool]]] = {
     "eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge,
 }  # fmt: skip
-_WORKGROUP_MEMORY: Final = 0x100
-_CROSS_WORKGROUP_MEMORY: Final = 0x200
 
 
 def _compare_words(b: Builder, relation: str, x: Value, y: Value) -> Value:
@@ -84,8 +83,8 @@ def _difference(values: PointerValues, b: Builder, instruction: Instruction) -> 
 
 def _memory_semantics(values: PointerValues, b: Builder, instruction: Instruction) -> Value:
     pointer = values.pointers[instruction.operands[0]]
-    semantics: Value = i32(_CROSS_WORKGROUP_MEMORY)
-    for space, bits in ((LOCAL, _WORKGROUP_MEMORY), (FUNCTION, 0)):
+    semantics: Value = i32(CROSS_WORKGROUP_MEMORY)
+    for space, bits in ((LOCAL, LOCAL_MEMORY), (FUNCTION, 0)):
         is_there = values.is_in(b, pointer, [object for object in pointer.objects if object.space == space])
         semantics = b.select(is_there, bits, semantics)
     return semantics
