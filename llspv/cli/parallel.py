@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import multiprocessing
+import signal
 from collections.abc import Generator
 from multiprocessing.connection import Connection, wait
 from typing import Any
@@ -21,13 +22,18 @@ def run_shares(plan: Plan, shares: list[list[Job]]) -> Generator[Outcome, None, 
     processes: list[Any] = []
     owed: dict[Any, list[Job]] = {}
     try:
-        for share in shares:
-            receiver, sender = context.Pipe(duplex=False)
-            process = context.Process(target=_work, args=(plan, share, sender))
-            process.start()
-            processes.append(process)
-            sender.close()
-            owed[receiver] = share[::-1]
+        # An interrupt in the middle of a fork would be lost, or leave a process that is not listed yet.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+        try:
+            for share in shares:
+                receiver, sender = context.Pipe(duplex=False)
+                process = context.Process(target=_work, args=(plan, share, sender, mask))
+                process.start()
+                processes.append(process)
+                sender.close()
+                owed[receiver] = share[::-1]
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         while owed:
             for ready in wait(list(owed)):
                 yield from _receive(ready, owed[ready])
@@ -52,9 +58,10 @@ def _receive(receiver: Any, owed: list[Job]) -> list[Outcome]:
     return [outcome]
 
 
-def _work(plan: Plan, share: list[Job], sender: Connection) -> None:
+def _work(plan: Plan, share: list[Job], sender: Connection, mask: set[int]) -> None:
     # The parent reports an interrupt.
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         for outcome in Runner(plan, share).outcomes():
             sender.send(outcome)
     api.shut_down()
