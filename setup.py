@@ -12,11 +12,13 @@ from setuptools.command.build_ext import build_ext
 COMPILED_PACKAGES = "builtins frontend ir legalize lower shader spirv structurize"
 # A script that a child process runs, and data with nothing to speed up.
 INTERPRETED = {"llspv/frontend/llvm_step.py", "llspv/frontend/llvm_process.py", "llspv/spirv/tables.py"}
+# By default a function may be replaced at load time, so the compiler can neither inline it nor call it directly.
+SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]
 
 
-def can_compile():
+def can_compile(*flags):
     compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc").split()
-    probe = [*compiler, "-I", sysconfig.get_path("include"), "-fsyntax-only", "-x", "c", "-"]
+    probe = [*compiler, *flags, "-I", sysconfig.get_path("include"), "-shared", "-o", os.devnull, "-x", "c", "-"]
     try:
         return subprocess.run(probe, input=b"#include <Python.h>\n", capture_output=True).returncode == 0
     except OSError:
@@ -51,9 +53,12 @@ def extensions():
     flags = ["--ignore-missing-imports", "--follow-imports=silent", "--allow-any-generics"]
     level = os.environ.get("LLSPV_OPT_LEVEL", "2")
     found = mypycify([*flags, *sources], opt_level=level, debug_level="0", multi_file=True, group_name="llspv")
+    speed_flags = [flag for flag in SPEED_FLAGS if level != "0" and can_compile(flag)]
     for extension in found:
         # Another compiler's warnings about generated code must not fail an install.
         extension.extra_compile_args = [flag for flag in extension.extra_compile_args if flag != "-Werror"]
+        extension.extra_compile_args += speed_flags
+        extension.extra_link_args = speed_flags
     return found
 
 

@@ -154,7 +154,7 @@ def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes
         _shared.idle.append(process)
 
 
-def _outcome(text: str, name: str, options: Options) -> Result | Exception:
+def _outcome(text: bytes, name: str, options: Options) -> Result | Exception:
     from .pipeline import translate_printed
 
     with _shared.lock:

@@ -20,7 +20,7 @@ from .options import Options
 from .target import Target
 
 
-def translate_printed(text: str, name: str, options: Options) -> tuple[bytes, Layout]:
+def translate_printed(text: bytes, name: str, options: Options) -> tuple[bytes, Layout]:
     forget_unused_types()
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))

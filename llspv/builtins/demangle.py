@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Final
 
 from ..ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, VOID, Type, vector
@@ -208,6 +209,7 @@ def _pointer_to(pointee: Parameter) -> Parameter:
     return Parameter("p") if pointee.letter == "p" else Parameter("p", pointee.type, pointee.signed)
 
 
+@lru_cache(maxsize=4096)
 def demangle(symbol: str) -> Signature | None:
     """None unless `symbol` names a function outside any namespace. Parameters that cannot be read become one `?`."""
     if not symbol.startswith("_Z"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Final
+from typing import TYPE_CHECKING
 
 from ..diagnostics import Unsupported
 from ..ir.cfg import order_blocks
@@ -13,15 +13,15 @@ from ..ir.values import Block, Function, Instruction, Value
 from .allocas import refuse_allocas_across_iterations
 from .annotations import decorations_of
 from .convergence import Tokens
-from .lines import MARK, Line
+from .lines import Line
 from .metadata import NodeTable
 from .outline import Outline
-from .shapes import INDIRECT_CALL, Shape, holds_expression, parse_shape
+from .shape_cache import ShapeCache
+from .shapes import INDIRECT_CALL, Shape, holds_expression
 from .syntax import TOKEN_TYPE, Scope
 
-_shapes: Final[dict[int, Shape]] = {}
-_MAX_SHAPES: Final = 20_000
-_MAX_SHAPE_LENGTH: Final = 400
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 
 class Callee:
@@ -40,22 +40,27 @@ class ModuleScope(Scope):
         self.nodes = NodeTable(outline.node_lines, self)
         self.has_loop_tokens = "@llvm.experimental.convergence.loop" in outline.functions
         self.with_locations = with_locations
-        self.bound_shapes: dict[str, Shape] = {}
+        self.line = Line(outline.data, outline.text)
+        self.shapes = ShapeCache()
 
     def callee(self, token: str) -> Callee | None:
         """None if the symbol is no function."""
         raise NotImplementedError
 
 
-def _bound_key(shape: Shape, holes: list[str]) -> str:
-    return shape.text + MARK.join([holes[hole] for hole in shape.bound_holes])
-
-
 class BodyReader:
     def __init__(self, function: Function, scope: ModuleScope) -> None:
         self.function = function
         self.scope = scope
-        self.values: dict[str, Value] = {argument.name: argument for argument in function.arguments}
+        self.line = scope.line
+        # LLVM numbers the arguments, blocks and values that have no name in the order in which it prints them.
+        self.numbered: list[Value] = []
+        self.named: dict[str, Value] = {}
+        for argument in function.arguments:
+            if argument.name[1].isdigit():
+                self.numbered.append(argument)
+            else:
+                self.named[argument.name] = argument
         self.blocks: dict[str, Block] = {}
         # Operands that were used before their definition: they hold a stand-in that has the name.
         self.early_uses: list[Instruction] = []
@@ -64,24 +69,24 @@ class BodyReader:
         self.hoisted: dict[Value, Value] = {}
         self.latches: dict[Block, dict[str, int]] = {}
 
-    def read(self, text: str, start: int, end: int) -> None:
-        """The body is `text[start:end]`."""
-        function, line = self.function, Line(text)
+    def read(self, start: i64, end: i64) -> None:
+        """The body lies between these positions in the module's text."""
+        function, line = self.function, self.line
+        data, text = line.data, line.text
         tokens = Tokens() if self.scope.has_loop_tokens else None
+        if data[start] == ord(" "):
+            # The entry block has no label if it takes the number after the arguments'.
+            function.blocks.append(self.block(f"%{len(self.numbered)}"))
         at = start
         while at < end:
-            if ord(text[at]) != ord(" "):
+            if data[at] != ord(" "):
                 at = self.read_label(text, at)
-            elif ord(text[at + 2]) == ord(" "):
+            elif data[at + 2] == ord(" "):
                 # A debug record.
                 at = text.index("\n", at)
             else:
-                if not function.blocks:
-                    # The entry block has no label if it takes the number after the arguments'.
-                    number = sum([argument.name[1:].isdigit() for argument in function.arguments])
-                    function.blocks.append(self.block(f"%{number}"))
                 line.scan(at)
-                self.read_instruction(self.find_shape(line), line.holes)
+                self.read_instruction(self.find_shape())
                 if tokens is not None:
                     tokens.note(text[at : line.end], function.blocks[-1])
                 at = line.end
@@ -90,7 +95,8 @@ class BodyReader:
             operands = instruction.operands
             for index in range(len(operands)):
                 if type(operands[index]) is Value:
-                    operands[index] = self.values[operands[index].name]
+                    name = operands[index].name
+                    operands[index] = self.numbered[int(name[1:])] if name[1].isdigit() else self.named[name]
         if tokens is not None:
             tokens.extend_loops(function)
         function.blocks[0].instructions[:0] = self.prologue
@@ -115,49 +121,39 @@ class BodyReader:
         self.function.blocks.append(self.block("%" + text[at:colon]))
         return text.index("\n", colon)
 
-    def read_instruction(self, shape: Shape, holes: list[str]) -> None:
-        function, values, prototype = self.function, self.values, shape.prototype
+    def read_instruction(self, shape: Shape) -> None:
+        function, line, numbered, prototype = self.function, self.line, self.numbered, shape.prototype
         operands = prototype.operands.copy()
         instruction = prototype.like(prototype.type, operands)
         for fill in shape.fills:
-            value = values.get(holes[fill.hole])
-            operands[fill.position] = self.unseen(holes[fill.hole], instruction) if value is None else value
+            number = line.holes[fill.hole].number
+            known = 0 <= number < len(numbered)
+            operands[fill.position] = numbered[number] if known else self.look_up(line.word(fill.hole), instruction)
         if shape.named:
-            instruction.name = holes[0]
-            values[instruction.name] = instruction
+            instruction.name = line.word(0)
+            number = line.holes[0].number
+            if number < 0:
+                self.named[instruction.name] = instruction
+            # This also fills the places of blocks' numbers, which no operand names.
+            while len(numbered) <= number:
+                numbered.append(instruction)
         if shape.block_holes:
-            instruction.blocks = [self.block(holes[hole]) for hole in shape.block_holes]
-        if shape.special and not self.finish_special(instruction, shape, holes):
+            instruction.blocks = [self.block(line.word(hole)) for hole in shape.block_holes]
+        if shape.special and not self.finish_special(instruction, shape):
             return
         if shape.callee_hole >= 0:
-            self.bind_callee(instruction, shape, holes[shape.callee_hole])
+            self.bind_callee(instruction, shape, line.word(shape.callee_hole))
         function.blocks[-1].instructions.append(instruction)
         function.ops.add(instruction.op)
         function.traits |= shape.traits
 
-    def find_shape(self, line: Line) -> Shape:
-        known = _shapes.get(line.key)
-        if known is not None and line.has_shape(known.text):
-            if not known.bound_holes:
-                return known
-            # A shape that names a type or a symbol is cached in the module, under those names.
-            bound = self.scope.bound_shapes.get(_bound_key(known, line.holes))
-            if bound is not None:
-                return bound
+    def find_shape(self) -> Shape:
+        line = self.line
         try:
-            shape = parse_shape(line.shape(), line.holes, self.scope)
+            return self.scope.shapes.find(line, self.scope)
         except Unsupported as error:
             error.locate(self.quoted_line(line.text[line.start : line.end].strip()), self.function)
             raise
-        if shape.bound_holes:
-            self.scope.bound_shapes[_bound_key(shape, line.holes)] = shape
-        if len(shape.text) < _MAX_SHAPE_LENGTH:
-            if len(_shapes) >= _MAX_SHAPES:
-                _shapes.clear()
-            # Only the holes' positions of a bound shape may outlive the module.
-            _shapes[line.key] = shared = Shape(shape.text) if shape.bound_holes else shape
-            shared.bound_holes = shape.bound_holes
-        return shape
 
     def quoted_line(self, text: str) -> Instruction:
         """A stand-in for a line that could not be read, which prints as that line."""
@@ -166,10 +162,13 @@ class BodyReader:
         stand_in.location = self.scope.nodes.location(node[1]) if node else None
         return stand_in
 
-    def unseen(self, name: str, user: Instruction) -> Value:
+    def look_up(self, name: str, user: Instruction) -> Value:
+        found = self.named.get(name)
+        if found is not None:
+            return found
         if name.startswith("@"):
-            self.values[name] = self.hoist(self.scope.symbol(name))
-            return self.values[name]
+            found = self.named[name] = self.hoist(self.scope.symbol(name))
+            return found
         if not self.early_uses or self.early_uses[-1] is not user:
             self.early_uses.append(user)
         return Value(VOID, name)
@@ -189,21 +188,21 @@ class BodyReader:
             error.locate(call, self.function)
             raise
 
-    def finish_special(self, instruction: Instruction, shape: Shape, holes: list[str]) -> bool:
+    def finish_special(self, instruction: Instruction, shape: Shape) -> bool:
         """Whether the instruction stays: convergence tokens go, since `Tokens` keeps what they ask for."""
-        nodes = self.scope.nodes
+        nodes, line = self.scope.nodes, self.line
         for index in shape.expressions:
             instruction.operands[index] = self.hoist(instruction.operands[index])
         for name, hole in shape.attachments.items():
             if name == "dbg":
-                instruction.location = nodes.location(holes[hole]) if self.scope.with_locations else None
+                instruction.location = nodes.location(line.word(hole)) if self.scope.with_locations else None
             elif name == "spirv.Decorations":
-                instruction.decorations = decorations_of(nodes.node(holes[hole]))
-            elif hints := nodes.loop_hints(holes[hole]):
+                instruction.decorations = decorations_of(nodes.node(line.word(hole)))
+            elif hints := nodes.loop_hints(line.word(hole)):
                 self.latches[self.function.blocks[-1]] = hints
         if instruction.type is not TOKEN_TYPE:
             return True
-        if shape.callee_hole < 0 or not holes[shape.callee_hole].startswith("@llvm.experimental.convergence."):
+        if shape.callee_hole < 0 or not line.word(shape.callee_hole).startswith("@llvm.experimental.convergence."):
             raise Unsupported(
                 "values of type 'token' are not supported", "avoid coroutines", instruction, self.function
             )

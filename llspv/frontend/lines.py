@@ -1,96 +1,129 @@
 """Scans an instruction's line for its holes: the names and node numbers, which are all that most lines differ in.
 
-Character loops are the fastest way once compiled: they make no string but the holes themselves.
+Loops over bytes are the fastest way once compiled: they make no object at all.
 """
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 # Stands for a hole in a shape's text.
 MARK: Final = "\0"
 
+_WORD: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-$"
+_IS_WORD: Final = bytes([byte in _WORD for byte in range(256)])
+_IS_PLAIN: Final = bytes([byte not in b"%@!#\n" for byte in range(256)])
+_NUMBERED_NAMES: Final = [f"%{number}" for number in range(2048)]
+
+
+class Hole:
+    def __init__(self) -> None:
+        self.start: i64 = 0
+        self.end: i64 = 0
+        # Of a local without a name, such as %7; otherwise -1.
+        self.number: i64 = -1
+
 
 class Line:
-    """The line that was scanned last."""
+    """The line that was scanned last. `text` is `data` as Latin-1, so the two share their positions."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, data: bytes, text: str) -> None:
+        self.data = data
         self.text = text
-        self.start = 0
-        self.end = 0
-        self.holes: list[str] = []
+        self.start: i64 = 0
+        self.end: i64 = 0
+        # Only the first `count` belong to this line; the rest wait to be used again.
+        self.holes: list[Hole] = []
+        self.count: i64 = 0
         # A hash of what lies between the holes.
-        self.key = 0
+        self.key: i64 = 0
 
-    def scan(self, start: int) -> None:
+    def scan(self, start: i64) -> None:
         """A `switch` counts as one line, up to the end of its cases."""
-        text = self.text
-        holes: list[str] = []
-        at = cases_end = start
-        key = 0
+        data, is_plain = self.data, _IS_PLAIN
+        at: i64 = start
+        cases_end: i64 = start
+        key: i64 = 0
+        self.count = 0
         while True:
-            character = ord(text[at])
-            if character <= ord("%") or character == ord("@"):
-                if character == ord("\n"):
-                    if ord(text[at - 1]) == ord("["):
-                        cases_end = text.index("\n  ]", at)
-                    elif at > cases_end:
-                        break
-                elif character != ord(" "):
-                    after = _hole_end(text, at)
-                    if after > at + 1:
-                        holes.append(text[at:after])
-                        at = after - 1
-                        character = 0
-            key = ((key << 5) + key + character) & 0xFFFFFFFFFF
-            at += 1
-        self.start, self.end, self.holes, self.key = start, at, holes, key
-
-    def has_shape(self, shape: str) -> bool:
-        text, holes = self.text, self.holes
-        at = self.start
-        passed = 0
-        for index in range(len(shape)):
-            character = ord(shape[index])
-            if character == 0 and passed < len(holes) and ord(text[at]) == ord(holes[passed][0]):
-                at += len(holes[passed])
-                passed += 1
-            elif character == ord(text[at]):
+            byte: i64 = data[at]
+            if is_plain[byte]:
+                key = (key * 33 + byte) & 0x3FFFFFFF
                 at += 1
+            elif byte != ord("\n"):
+                at = self._take_hole(at)
+            else:
+                if data[at - 1] == ord("["):
+                    cases_end = self.text.index("\n  ]", at)
+                elif at > cases_end:
+                    break
+                at += 1
+        self.start, self.end, self.key = start, at, key
+
+    def _take_hole(self, start: i64) -> i64:
+        """Where the `%name`, `@name`, `!1` or `#1` at `start` ends; right after the sign if there is none."""
+        data = self.data
+        sign: i64 = data[start]
+        at: i64 = start + 1
+        byte: i64 = data[at]
+        number: i64 = 0
+        while ord("0") <= byte <= ord("9"):
+            # Digits in a string may go on for longer than any number.
+            number = (number * 10 + byte - ord("0")) & 0xFFFFFFFFFF
+            at += 1
+            byte = data[at]
+        if at == start + 1 and (sign == ord("%") or sign == ord("@")):
+            number, at = -1, self._name_end(at)
+        if at > start + 1:
+            if self.count == len(self.holes):
+                self.holes.append(Hole())
+            hole = self.holes[self.count]
+            hole.start, hole.end, hole.number = start, at, number if sign == ord("%") else -1
+            self.count += 1
+        return at
+
+    def _name_end(self, at: i64) -> i64:
+        data, is_word = self.data, _IS_WORD
+        if data[at] == ord('"'):
+            closing: i64 = self.text.find('"', at + 1, self.text.index("\n", at))
+            return at if closing < 0 else closing + 1
+        while is_word[data[at]]:
+            at += 1
+        return at
+
+    def word(self, index: i64) -> str:
+        """The text of a hole."""
+        hole = self.holes[index]
+        if 0 <= hole.number < len(_NUMBERED_NAMES):
+            return _NUMBERED_NAMES[hole.number]
+        return self.text[hole.start : hole.end]
+
+    def has_shape(self, shape: bytes) -> bool:
+        data = self.data
+        at: i64 = self.start
+        passed: i64 = 0
+        index: i64 = 0
+        length: i64 = len(shape)
+        while index < length:
+            if shape[index] == data[at]:
+                at += 1
+            elif shape[index] == 0 and passed < self.count and self.holes[passed].start == at:
+                at = self.holes[passed].end
+                passed += 1
             else:
                 return False
-        return at == self.end and passed == len(holes)
+            index += 1
+        return at == self.end and passed == self.count
 
     def shape(self) -> str:
         """The line with a MARK for each hole."""
         pieces: list[str] = []
         at = self.start
-        for hole in self.holes:
-            found = self.text.index(hole, at)
-            pieces.append(self.text[at:found])
-            at = found + len(hole)
+        for hole in self.holes[: self.count]:
+            pieces.append(self.text[at : hole.start])
+            at = hole.end
         pieces.append(self.text[at : self.end])
         return MARK.join(pieces)
-
-
-def _hole_end(text: str, start: int) -> int:
-    """Where the `%name`, `@name`, `!1` or `#1` at `start` ends; right after the sign if there is none."""
-    sign = ord(text[start])
-    is_name = sign == ord("%") or sign == ord("@")
-    at = start + 1
-    if not is_name and sign != ord("!") and sign != ord("#"):
-        return at
-    if is_name and ord(text[at]) == ord('"'):
-        closing = text.find('"', at + 1, text.index("\n", at))
-        return max(closing + 1, at)
-    while True:
-        character = ord(text[at])
-        if not (ord("0") <= character <= ord("9") or (is_name and _is_word_character(character))):
-            return at
-        at += 1
-
-
-def _is_word_character(character: int) -> bool:
-    if ord("a") <= character | 0x20 <= ord("z"):
-        return True
-    return character == ord(".") or character == ord("_") or character == ord("-") or character == ord("$")

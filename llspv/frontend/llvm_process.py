@@ -103,7 +103,7 @@ class LlvmProcess:
                 self._inputs.append((name, error))
         self._send([source for _, source in self._inputs if isinstance(source, bytes)])
 
-    def collect(self) -> list[str | Exception]:
+    def collect(self) -> list[bytes | Exception]:
         """For each input, the printed module or its failure."""
         answers = iter(self._receive(sum(isinstance(source, bytes) for _, source in self._inputs)))
         # If the child died there are no answers, and each input is tried alone to find which killed it.
@@ -114,7 +114,7 @@ class LlvmProcess:
         self._inputs = []
         return outcomes
 
-    def _outcome(self, name: str, source: bytes, answer: tuple[bytes, bytes] | None) -> str | Exception:
+    def _outcome(self, name: str, source: bytes, answer: tuple[bytes, bytes] | None) -> bytes | Exception:
         if answer is None:
             self._send([source])
             answers = self._receive(1)
@@ -122,7 +122,7 @@ class LlvmProcess:
                 return self._death(name, source)
             (answer,) = answers
         if answer[0] == llvm_step.DONE:
-            return answer[1].decode("latin-1")
+            return answer[1]
         if b"constexprs are no longer supported" in answer[1]:
             from .old_expressions import lift_expressions
 

@@ -8,8 +8,6 @@ from typing import Final
 
 from .syntax import NAME, unquote
 
-# A quoted type name before it may hold an @.
-_SYMBOL: Final = re.compile(f'(?:[^@"]+|"[^"]*")*+(@{NAME})')
 _DEFINED_NAME: Final = re.compile(f"([%@]{NAME})")
 _ATTRIBUTE: Final = re.compile(r'("[^"]*")(?:=("[^"]*"))?|(\w+)(?:\([^)]*\))?')
 
@@ -17,8 +15,9 @@ _ATTRIBUTE: Final = re.compile(r'("[^"]*")(?:=("[^"]*"))?|(\w+)(?:\([^)]*\))?')
 class Outline:
     """Entities are keyed by their printed name, such as `@"a b"`."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.text = data.decode("latin-1")
         self.header: dict[str, str] = {}
         self.types: dict[str, str] = {}
         self.variables: dict[str, str] = {}
@@ -37,7 +36,8 @@ class Outline:
             end = text.index("\n", start)
             line = text[start:end]
             if line.startswith("de"):
-                name = _found(_SYMBOL.match(line))
+                first, last = symbol_span(line)
+                name = line[first:last]
                 self.functions[name] = line
                 if line.startswith("define"):
                     self.bodies[name] = end + 1, self._body_end(end)
@@ -58,7 +58,9 @@ class Outline:
 
     def _note(self, line: str) -> None:
         if line[0] in "%@":
-            name = _found(_DEFINED_NAME.match(line))
+            match = _DEFINED_NAME.match(line)
+            assert match is not None
+            name = match[1]
             (self.types if line[0] == "%" else self.variables)[name] = line[len(name) + 3 :]
             return
         key, _, rest = line.partition(" = ")
@@ -81,6 +83,9 @@ def _attributes(text: str) -> dict[str, str]:
     return {word or unquote(key): unquote(value) for key, value, word in pairs}
 
 
-def _found(match: re.Match[str] | None) -> str:
-    assert match is not None
-    return match[1]
+def symbol_span(line: str) -> tuple[int, int]:
+    """Where a function's name starts and ends in its line. A quoted type name before it may hold an @."""
+    start = line.index("@")
+    while line.count('"', 0, start) % 2:
+        start = line.index("@", line.index('"', start))
+    return start, line.index('"', start + 2) + 1 if line[start + 1] == '"' else line.index("(", start)

@@ -13,57 +13,21 @@ from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
 from .annotations import annotate, decorations_of, hlsl_execution_model, literals_of
 from .bodies import BodyReader, Callee, ModuleScope
 from .calls import forward_calls, refuse_recursion, split_called_entry_points
+from .heads import Head, linkage_of
 from .initializers import fold_initializer
 from .metadata import Attachments, NamedMetadata, NodeTable
 from .outline import Outline
-from .syntax import TOKEN, Parameter, Parser, Scope, starts_type, unquote
+from .shape_cache import ShapeCache
+from .syntax import TOKEN, Parser, Scope, starts_type, unquote
 from .triples import pointer_bits
 
-_LINKAGES: Final = {
-    **dict.fromkeys(("private", "internal", "available_externally", "appending"), "internal"),
-    **dict.fromkeys(("linkonce", "linkonce_odr"), "linkonce"),
-}
 _TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
 # clang 22 emits each kernel twice: as itself, and under this prefix for other kernels to call.
 _TWIN_PREFIX: Final = "__clang_ocl_kern_imp_"
 
 
-class _Head:
-    """A function's declaration up to the end of its parameters."""
-
-    def __init__(self, parser: Parser) -> None:
-        words: list[str] = []
-        while not starts_type(parser.peek()):
-            words.append(parser.next())
-            parser.skip_group()
-        self.words = frozenset(words)
-        self.linkage = _linkage(words)
-        self.result = parser.type()
-        parser.at += 2
-        self.parameters: list[Parameter] = []
-        self.names: list[str] = []
-        self.variadic = False
-        while not parser.accept(")"):
-            if parser.accept("..."):
-                self.variadic = True
-                continue
-            self.parameters.append(Parameter(parser))
-            self.names.append(parser.next() if parser.peek().startswith("%") else "")
-            parser.accept(",")
-        self.signature = types.struct((self.result, *[parameter.type for parameter in self.parameters]))
-
-
-# Every module declares the same few built-ins.
-_declarations: Final[dict[str, _Head]] = {}
-_MAX_DECLARATIONS: Final = 5000
-
-
-def _linkage(words: list[str]) -> str:
-    return next((_LINKAGES[word] for word in words if word in _LINKAGES), "external")
-
-
 def _is_exported(line: str) -> bool:
-    return _linkage(line.split(" ", 2)[:2]) == "external"
+    return linkage_of(line.split(" ", 2)[:2]) == "external"
 
 
 class Reader(ModuleScope):
@@ -114,7 +78,7 @@ class Reader(ModuleScope):
     def release(self) -> None:
         """End the module's life. Until then its metadata is read through this reader, which makes a cycle."""
         self.module.release()
-        self._symbols, self._callees, self._callees_by_token, self.bound_shapes = {}, {}, {}, {}
+        self._symbols, self._callees, self._callees_by_token, self.shapes = {}, {}, {}, ShapeCache()
         self.nodes = NodeTable([], Scope())
 
     def _read_pending(self) -> None:
@@ -141,7 +105,7 @@ class Reader(ModuleScope):
             raise Unsupported("variadic functions are not supported", "pass a fixed list of arguments", None, function)
         start, end = self.outline.bodies[token]
         try:
-            BodyReader(function, self).read(self.outline.text, start, end)
+            BodyReader(function, self).read(start, end)
         except Unsupported as error:
             error.locate(None, function)
             raise
@@ -217,29 +181,18 @@ class Reader(ModuleScope):
                 raise
         return found
 
-    def _head(self, line: str) -> _Head:
-        key = line[: line.rindex(")") + 1]
-        head = _declarations.get(key)
-        if head is None:
-            parser = Parser(TOKEN.findall(key), self)
-            head = _Head(parser)
-            if key.startswith("declare") and not parser.lookups:
-                if len(_declarations) >= _MAX_DECLARATIONS:
-                    _declarations.clear()
-                _declarations[key] = head
-        return head
-
     def _function(self, token: str) -> Function:
         line = self.outline.functions[token]
-        head = self._head(line)
+        head = Head(line, self)
         arguments: list[Argument] = []
         for parameter, name in zip(head.parameters, head.names, strict=True):
             argument = Argument(parameter.type, name)
             argument.attributes, argument.pointee = parameter.attributes, parameter.pointee
             argument.align = parameter.align
             arguments.append(argument)
-        function = Function(self.module, unquote(token[1:]), head.result, arguments)
-        function.linkage, function.variadic, function.result_attributes = head.linkage, head.variadic, head.words
+        function = Function(self.module, unquote(token[1:]), head.result.type, arguments)
+        function.linkage, function.result_attributes = head.result.linkage, head.result.words
+        function.variadic = head.variadic
         function.attributes = self._attributes(line)
         function.traits = head.signature.traits
         self.module.functions[function.name] = function
@@ -247,7 +200,7 @@ class Reader(ModuleScope):
         self._symbols[token], self._callees[function] = function, Callee(function, op, head.signature)
         if token in self.outline.bodies:
             function.execution_model = self._execution_model(line)
-            self._attach(function, line[line.rindex(")") :])
+            self._attach(function, head.tail)
             annotate(function)
             self._unread_bodies.append((function, token))
         return function
@@ -282,7 +235,7 @@ class Reader(ModuleScope):
             parser.at += 1
             return parser.typed_constant() if starts_type(parser.peek()) else parser.constant(types.pointer(space))
         variable = Variable(types.pointer(space), unquote(token[1:]), content)
-        variable.linkage, variable.is_constant = _linkage(words), kind == "constant"
+        variable.linkage, variable.is_constant = linkage_of(words), kind == "constant"
         # After the initialiser come only `section`, `comdat`, `align` and attachments.
         tail = line[max(line.rfind('"'), line.rfind("]"), line.rfind("}")) + 1 :]
         alignment = re.search(r", align (\d+)", tail)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from sys import intern
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from ..diagnostics import Unsupported
 from ..ir import scopes, types, values
@@ -27,6 +27,9 @@ from .syntax import (
     starts_type,
     unquote,
 )
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 _FLAGS: Final = {
     **{"nsw": values.NSW, "nuw": values.NUW, "exact": values.EXACT, "disjoint": values.DISJOINT, "nneg": values.NNEG},
@@ -58,20 +61,19 @@ class Fill:
     """The operand at `position` is the value that `hole` names."""
 
     def __init__(self, position: int, hole: int) -> None:
-        self.position = position
-        self.hole = hole
+        self.position: i64 = position
+        self.hole: i64 = hole
 
 
 class Shape:
     """`prototype` is the instruction, with a bare `Value` of the right type for each operand that a hole gives."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self) -> None:
         self.prototype = Instruction("", VOID, [])
         self.named = False
         self.fills: list[Fill] = []
         self.block_holes: list[int] = []
-        self.callee_hole = -1
+        self.callee_hole: i64 = -1
         # Of a call: its result and argument types, and the first operand bundle that means something.
         self.signature = VOID
         self.bundle = ""
@@ -96,7 +98,7 @@ def holds_expression(value: Value) -> bool:
 class _ShapeParser(Parser):
     def __init__(self, text: str, holes: list[str], scope: Scope) -> None:
         tokens: list[str] = TOKEN.findall(text)
-        self.shape = Shape(text)
+        self.shape = Shape()
         self.result = self.shape.prototype
         self.hole_at: dict[int, int] = {}
         passed = 0

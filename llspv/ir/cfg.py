@@ -9,7 +9,7 @@ def reverse_postorder(function: Function) -> list[Block]:
     """The reachable blocks, each after its dominators."""
     entry = function.blocks[0]
     order: list[Block] = []
-    seen = {entry}
+    entry.marked = True
     path = [entry]
     # Last successor first, so that a branch's true arm comes out first.
     remaining = [len(entry.successors)]
@@ -20,10 +20,12 @@ def reverse_postorder(function: Function) -> list[Block]:
             continue
         remaining[-1] -= 1
         successor = path[-1].successors[remaining[-1]]
-        if successor not in seen:
-            seen.add(successor)
+        if not successor.marked:
+            successor.marked = True
             path.append(successor)
             remaining.append(len(successor.successors))
+    for block in order:
+        block.marked = False
     order.reverse()
     return order
 

@@ -81,7 +81,9 @@ class Argument(Value):
 class Instruction(Value):
     """`docs/architecture.md` says which fields each `op` uses."""
 
-    __slots__ = ("align", "blocks", "callee", "detail", "flags", "location", "numbers", "op", "operands", "source")
+    __slots__ = (
+        "align", "blocks", "callee", "detail", "flags", "location", "marked", "numbers", "op", "operands", "source",
+    )  # fmt: skip
 
     def __init__(self, op: str, type: Type, operands: list[Value]) -> None:
         self.type = type
@@ -99,6 +101,8 @@ class Instruction(Value):
         self.flags = 0
         self.align = 0
         self.location: Location | None = None
+        # For a walk to use in place of a set. It is false between walks.
+        self.marked = False
 
     def like(self, type: Type, operands: list[Value]) -> Instruction:
         """The same operation on other operands."""
@@ -114,7 +118,7 @@ class Instruction(Value):
 class Block:
     """Phis first, one terminator last."""
 
-    __slots__ = ("continue_target", "id", "instructions", "loop_hints", "merge", "name")
+    __slots__ = ("continue_target", "id", "instructions", "loop_hints", "marked", "merge", "name")
 
     def __init__(self, name: str = "") -> None:
         self.name = name
@@ -125,6 +129,8 @@ class Block:
         # On a loop's header: {"llvm.loop.unroll.count": 4}, with 1 for a hint that has no operand.
         self.loop_hints: dict[str, int] | None = None
         self.id = 0
+        # As for an instruction.
+        self.marked = False
 
     @property
     def successors(self) -> list[Block]:

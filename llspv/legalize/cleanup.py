@@ -31,17 +31,21 @@ def is_pure(instruction: Instruction) -> bool:
 
 def remove_dead_code(function: Function) -> None:
     """Drop each pure instruction that no effect depends on, cycles of phis included. Replacements must be applied."""
-    pending = [
-        instruction for block in function.blocks for instruction in block.instructions if not is_pure(instruction)
-    ]
-    live = set(pending)
+    pending: list[Instruction] = []
+    for block in function.blocks:
+        for instruction in block.instructions:
+            if not is_pure(instruction):
+                instruction.marked = True
+                pending.append(instruction)
     while pending:
         for operand in pending.pop().operands:
-            if isinstance(operand, Instruction) and operand not in live:
-                live.add(operand)
+            if isinstance(operand, Instruction) and not operand.marked:
+                operand.marked = True
                 pending.append(operand)
     for block in function.blocks:
-        block.instructions = [instruction for instruction in block.instructions if instruction in live]
+        block.instructions = [instruction for instruction in block.instructions if instruction.marked]
+        for instruction in block.instructions:
+            instruction.marked = False
 
 
 def fold_extractvalue(b: Builder, instruction: Instruction) -> Value | None:

@@ -11,7 +11,7 @@ from ..ir.constants import Aggregate, Literal, Scalar
 from ..ir.types import BOOL, VOID
 from ..ir.values import Block, Function, Instruction, Location, Value, Variable
 from ..spirv import BuildError, grammar
-from ..spirv.encoding import MAX_WORDS
+from ..spirv.encoding import MAX_WORDS, Operand
 from . import opcodes
 from .decls import Decls
 from .errors import explain
@@ -224,12 +224,12 @@ class BodyWriter:
         operands = self.grammar_operands(instruction)
         if entry.has_type:
             operands.insert(0, self.decls.types.id(instruction.type))
-        self.decl.emit(op, *operands, result=self.id(instruction) if entry.has_result else 0)
+        self.decl.emit_list(op, operands, self.id(instruction) if entry.has_result else 0)
         if entry.extended_set and all(kind == "IdRef" for kind in entry.operands):
             self.decls.checked_extended[op] = [self.output.import_set(entry.extended_set), entry.number]
 
-    def grammar_operands(self, instruction: Instruction) -> list[int | str]:
-        operands: list[int | str] = []
+    def grammar_operands(self, instruction: Instruction) -> list[Operand]:
+        operands: list[Operand] = []
         for operand in instruction.operands:
             if isinstance(operand, Literal):
                 operands.append(operand.value)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Final
 
 from ..diagnostics import Unsupported
@@ -52,15 +53,16 @@ def _type_arguments(function: Function) -> None:
             continue
         pointee = argument.pointee
         if pointee is VOID and not linked:
-            pointee = _declared_pointee(declared[index]) if index < len(declared) else VOID
+            pointee = _declared_pointee(str(declared[index])) if index < len(declared) else VOID
             if pointee is VOID:
                 accessed = _first_accesses(function) if accessed is None else accessed
                 pointee = accessed.get(argument, VOID)
         argument.type = _pointer_to(argument.type.space, pointee)
 
 
-def _declared_pointee(spelling: object) -> Type:
-    found = _C_POINTER.fullmatch(str(spelling))
+@lru_cache(maxsize=256)
+def _declared_pointee(spelling: str) -> Type:
+    found = _C_POINTER.fullmatch(spelling)
     if found is None or found[1] not in _C_TYPES:
         return VOID
     lanes = int(found[2] or found[3] or 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Final
 
 from . import grammar
@@ -25,16 +24,10 @@ class Plan:
 
     def __init__(self, instruction: grammar.Entry) -> None:
         self.instruction = instruction
-        self.kinds = ("IdResultType", *instruction.operands) if instruction.has_type else instruction.operands
+        self.kinds = [grammar.Kind("IdResultType"), *instruction.kinds] if instruction.has_type else instruction.kinds
         self.rule = find_rule(instruction)
         self.fits_body = not f"{instruction.name} ".startswith(_OUTSIDE_FUNCTIONS)
-        # Most instructions take only ids, and skip the general encoder.
-        self.only_ids = all(kind[:2] == "Id" and kind[-1] != "?" for kind in self.kinds)
-        self.repeats = self.only_ids and bool(self.kinds) and self.kinds[-1][-1] == "*"
-
-    def takes(self, count: int) -> bool:
-        """Whether that many ids are all of the operands."""
-        return count >= len(self.kinds) - 1 if self.repeats else count == len(self.kinds)
+        self.has_wide_numbers = instruction.name in ("OpConstant", "OpSpecConstant", "OpSwitch")
 
 
 _plans: Final[dict[str, Plan]] = {}
@@ -83,28 +76,26 @@ class Assembler:
         self,
         out: list[int],
         op: str,
-        operands: Sequence[Operand],
+        operands: list[Operand],
         result: int = 0,
         dependencies: dict[int, None] | None = None,
     ) -> int:
         plan = self.plan(op)
         return self.append(out, plan, self.encode(plan, operands, dependencies), result)
 
-    def encode(self, plan: Plan, operands: Sequence[Operand], dependencies: dict[int, None] | None) -> list[int]:
+    def encode(self, plan: Plan, operands: list[Operand], dependencies: dict[int, None] | None) -> list[int]:
         """The result type, if any, and the words after the result."""
-        words = ids = self._plain_ids(operands) if plan.only_ids else []
-        if not plan.only_ids or len(words) != len(operands) or not plan.takes(len(words)):
-            name = plan.instruction.name
-            encoding = Encoding(name, operands, self.bound, self._literal_width(name, operands))
-            encoding.read_all(plan.kinds)
-            for entry in encoding.entries:
-                self.requirements.use(entry)
-            words, ids = encoding.words, encoding.ids
+        name = plan.instruction.name
+        width = self._literal_width(name, operands[0]) if plan.has_wide_numbers and operands else 32
+        encoding = Encoding(name, operands, self.bound, width)
+        encoding.read_all(plan.kinds)
+        for entry in encoding.entries:
+            self.requirements.use(entry)
         if dependencies is not None:
-            for used in ids:
+            for used in encoding.ids:
                 if used in self.decl_ids:
                     dependencies[used] = None
-        return words
+        return encoding.words
 
     def append(self, out: list[int], plan: Plan, words: list[int], result: int) -> int:
         instruction = plan.instruction
@@ -132,14 +123,8 @@ class Assembler:
             out.append(words[index])
         return result
 
-    def _plain_ids(self, operands: Sequence[Operand]) -> list[int]:
-        bound = self.bound
-        return [operand for operand in tuple(operands) if isinstance(operand, int) and 0 < operand < bound]
-
-    def _literal_width(self, name: str, operands: Sequence[Operand]) -> int:
-        if name not in ("OpConstant", "OpSpecConstant", "OpSwitch") or not operands:
-            return 32
-        first = operands[0] if isinstance(operands[0], int) else 0
+    def _literal_width(self, name: str, operand: Operand) -> int:
+        first = operand if isinstance(operand, int) else 0
         kind, scalar = self.facts.type_of(first) if name == "OpSwitch" else self.facts.definition(first)
         if kind not in ("OpTypeInt", "OpTypeFloat"):
             raise BuildError(f"{name} needs a known integer or float type, for the width of its literals")

@@ -27,8 +27,9 @@ class Decl:
         """Record a use that was appended to `words` directly."""
         self.dependencies[result] = None
 
-    def all_words(self) -> list[int]:
-        return self.words
+    def pieces(self) -> list[list[int]]:
+        """Runs of whole instructions, in order."""
+        return [self.words]
 
 
 class Function(Decl):
@@ -39,8 +40,8 @@ class Function(Decl):
         return_type, *parameter_types = assembler.facts.definition(signature)[1]
         self._assembler = assembler
         self._header: list[int] = []
-        assembler.assemble(self._header, "OpFunction", (return_type, control, signature), self.id)
-        self.parameters = [assembler.assemble(self._header, "OpFunctionParameter", (part,)) for part in parameter_types]
+        assembler.assemble(self._header, "OpFunction", [return_type, control, signature], self.id)
+        self.parameters = [assembler.assemble(self._header, "OpFunctionParameter", [part]) for part in parameter_types]
         self.entry = assembler.new_id()
         # The OpVariables, which must lead the first block.
         self.prologue: list[int] = []
@@ -51,6 +52,9 @@ class Function(Decl):
         The operands are the result type, if it has one, then those that follow the result in the grammar.
         `result` is an id from `Module.new_id` that has been referred to ahead, as labels often are.
         """
+        return self.emit_list(op, list(operands), result)
+
+    def emit_list(self, op: str, operands: list[Operand], result: int) -> int:
         assembler = self._assembler
         plan = assembler.plan(op)
         if not plan.fits_body:
@@ -58,10 +62,10 @@ class Function(Decl):
         words = self.prologue if op == "OpVariable" else self.words
         return assembler.append(words, plan, assembler.encode(plan, operands, self.dependencies), result)
 
-    def all_words(self) -> list[int]:
+    def pieces(self) -> list[list[int]]:
         if not self.words:
-            return [*self._header, _FUNCTION_END]
-        return [*self._header, _LABEL, self.entry, *self.prologue, *self.words, _FUNCTION_END]
+            return [self._header, [_FUNCTION_END]]
+        return [self._header, [_LABEL, self.entry], self.prologue, self.words, [_FUNCTION_END]]
 
 
 def reachable(decls: dict[int, Decl], roots: Iterable[int]) -> list[Decl]:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
 from typing import Final
 
 from . import grammar
 from .errors import BuildError
-from .grammar import Entry
+from .grammar import Entry, Kind
 
 # An id or an integer; a string or an enumerant's name; a float for a LiteralFloat.
 Operand = int | str | float
@@ -43,7 +42,7 @@ def first_word(instruction: Entry, count: int) -> int:
 class Encoding:
     """The operands of one instruction, after its result."""
 
-    def __init__(self, name: str, operands: Sequence[Operand], bound: int, literal_width: int = 32) -> None:
+    def __init__(self, name: str, operands: list[Operand], bound: int, literal_width: int = 32) -> None:
         self.words: list[int] = []
         # The ids that it mentions, and the enumerants whose requirements it brings.
         self.ids: list[int] = []
@@ -54,46 +53,44 @@ class Encoding:
         self._bound = bound
         self._literal_width = literal_width
 
-    def read_all(self, kinds: Sequence[str]) -> None:
+    def read_all(self, kinds: list[Kind]) -> None:
         self._read(kinds)
         if self._position < len(self._operands):
             raise BuildError(f"{self._name} has too many operands: it takes {self._position} here")
 
-    def _read(self, kinds: Sequence[str]) -> None:
+    def _read(self, kinds: list[Kind]) -> None:
         for kind in kinds:
-            if kind[-1] == "*":
-                while self._position < len(self._operands):
-                    self._read_one(kind[:-1])
-            elif kind[-1] != "?":
+            if not kind.is_optional or self._position < len(self._operands):
                 self._read_one(kind)
-            elif self._position < len(self._operands):
-                self._read_one(kind[:-1])
+            while kind.repeats and self._position < len(self._operands):
+                self._read_one(kind)
 
-    def _read_one(self, kind: str) -> None:
-        if kind in grammar.PAIRS:
-            self._read(grammar.PAIRS[kind])
+    def _read_one(self, kind: Kind) -> None:
+        form = kind.form
+        if form == grammar.PAIR:
+            self._read(kind.parts)
             return
         if self._position == len(self._operands):
-            raise BuildError(f"{self._name} lacks an operand: {kind}")
+            raise BuildError(f"{self._name} lacks an operand: {kind.name}")
         operand = self._operands[self._position]
         self._position += 1
-        if grammar.is_id(kind) and isinstance(operand, int) and 0 < operand < self._bound:
+        if form == grammar.ID and isinstance(operand, int) and 0 < operand < self._bound:
             self.words.append(operand)
             self.ids.append(operand)
-        elif kind == "LiteralString" and isinstance(operand, str):
+        elif form >= grammar.WIDE_NUMBER and isinstance(operand, int):
+            self._add_number(operand, self._literal_width if form == grammar.WIDE_NUMBER else 32)
+        elif form == grammar.ENUMERANT and not isinstance(operand, float):
+            self._add_entry(grammar.enumerant(kind.name, operand))
+        elif form == grammar.MASK and not isinstance(operand, float):
+            self._add_mask(kind.name, grammar.mask_bits(kind.name, operand))
+        elif form == grammar.STRING and isinstance(operand, str):
             self.words.extend(string_words(operand))
-        elif kind == "LiteralFloat" and not isinstance(operand, str):
+        elif form == grammar.FLOAT and not isinstance(operand, str):
             self.words.append(float_bits(float(operand), 32))
-        elif kind == "LiteralSpecConstantOpInteger" and not isinstance(operand, float):
+        elif form == grammar.OPERATION and not isinstance(operand, float):
             self._add_entry(grammar.enumerant("Op", operand))
-        elif grammar.is_mask(kind) and not isinstance(operand, float):
-            self._add_mask(kind, grammar.mask_bits(kind, operand))
-        elif grammar.is_enum(kind) and not isinstance(operand, float):
-            self._add_entry(grammar.enumerant(kind, operand))
-        elif kind.startswith("Literal") and kind != "LiteralString" and isinstance(operand, int):
-            self._add_number(operand, self._literal_width if kind == "LiteralContextDependentNumber" else 32)
         else:
-            raise BuildError(f"{self._name} needs {kind} where it has {operand!r}")
+            raise BuildError(f"{self._name} needs {kind.name} where it has {operand!r}")
 
     def _add_number(self, number: int, width: int) -> None:
         if not -(1 << max(width, 32) - 1) <= number < 1 << max(width, 32):
@@ -104,16 +101,19 @@ class Encoding:
     def _add_entry(self, entry: Entry) -> None:
         self.words.append(entry.number)
         self.entries.append(entry)
-        self._read(entry.operands)
+        self._read(entry.kinds)
 
     def _add_mask(self, kind: str, bits: list[Entry]) -> None:
         """Parameters are given in the order of `bits`, and stored in the order of the bits' values."""
+        if len(bits) == 1:
+            self._add_entry(bits[0])
+            return
         start = len(self.words)
         parameters: dict[int, list[int]] = {}
         for bit in bits:
             if bit.number in parameters:
                 raise BuildError(f"{self._name} has the same {kind} twice: {bit.name}")
-            self._read(bit.operands)
+            self._read(bit.kinds)
             parameters[bit.number] = self.words[start:]
             del self.words[start:]
         self.entries.extend(bits)

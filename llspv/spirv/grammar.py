@@ -21,6 +21,37 @@ PAIRS: Final = {
     "PairLiteralIntegerIdRef": ("LiteralContextDependentNumber", "IdRef"),
 }
 
+# The forms of an operand. A WIDE_NUMBER is as wide as a type that the instruction names.
+ID: Final = 0
+PAIR: Final = 1
+MASK: Final = 2
+ENUMERANT: Final = 3
+OPERATION: Final = 4
+STRING: Final = 5
+FLOAT: Final = 6
+WIDE_NUMBER: Final = 7
+NUMBER: Final = 8
+_LITERAL_FORMS: Final = {
+    "LiteralSpecConstantOpInteger": OPERATION,
+    "LiteralString": STRING,
+    "LiteralFloat": FLOAT,
+    "LiteralContextDependentNumber": WIDE_NUMBER,
+}
+
+
+class Kind:
+    """An operand kind, worked out from its spelling."""
+
+    def __init__(self, spelling: str) -> None:
+        self.name = name = spelling.rstrip("?*")
+        self.is_optional = name != spelling
+        self.repeats = spelling.endswith("*")
+        self.parts: list[Kind] = [Kind(part) for part in PAIRS.get(name, ())]
+        if is_enum(name):
+            self.form = MASK if is_mask(name) else ENUMERANT
+        else:
+            self.form = ID if is_id(name) else PAIR if self.parts else _LITERAL_FORMS.get(name, NUMBER)
+
 
 class Entry:
     """An instruction or an enumerant."""
@@ -36,6 +67,7 @@ class Entry:
         self.has_result = "IdResult" in kinds
         # The kinds that follow the result; for an enumerant, those of its parameters.
         self.operands = tuple(kinds[self.has_type + self.has_result :])
+        self.kinds = [Kind(kind) for kind in self.operands]
         # The name of the set to import, or "" for what is not an extended instruction.
         self.extended_set = EXTENDED_SETS.get(table, "")
         # Any one of the capabilities enables it, given `version` or any one of the extensions.

@@ -18,7 +18,13 @@ from .requirements import Requirements
 # A decoration's name or number, then its parameters.
 Decoration = tuple[Operand, ...]
 
-_MODES, _SOURCES, _NAMES, _PROCESSED, _ANNOTATIONS, _GLOBALS = range(6)
+_MODES: Final = 0
+_SOURCES: Final = 1
+_NAMES: Final = 2
+_PROCESSED: Final = 3
+_ANNOTATIONS: Final = 4
+_GLOBALS: Final = 5
+_ABOUT_TARGETS: Final = (_MODES, _NAMES, _ANNOTATIONS)
 _SECTIONS: Final = {
     "OpExecutionMode": _MODES,
     "OpExecutionModeId": _MODES,
@@ -48,6 +54,7 @@ _METHODS: Final = {
     "OpFunction": "function",
     "OpVariable": "variable",
 }
+_DECORATION: Final = [grammar.Kind("Decoration")]
 _LINKAGE: Final = 41
 _IMPORT: Final = 1
 
@@ -94,9 +101,9 @@ class Module:
         plan = self._assembler.plan(op)
         section = _SECTIONS.get(plan.instruction.name, _GLOBALS)
         if section != _GLOBALS:
-            return self._assembler.assemble(self._sections[section], op, operands, result)
+            return self._assembler.assemble(self._sections[section], op, list(operands), result)
         dependencies: dict[int, None] = {}
-        return self._define(op, self._assembler.encode(plan, operands, dependencies), dependencies, result)
+        return self._define(op, self._assembler.encode(plan, list(operands), dependencies), dependencies, result)
 
     # Mode setting
 
@@ -104,7 +111,7 @@ class Module:
         self._facts.kernel = grammar.enumerant("MemoryModel", memory).name == "OpenCL"
         self.require_capability("Kernel" if self._facts.kernel else "Shader")
         self._memory_model = []
-        self._assembler.assemble(self._memory_model, "OpMemoryModel", (addressing, memory))
+        self._assembler.assemble(self._memory_model, "OpMemoryModel", [addressing, memory])
 
     def require_capability(self, capability: int | str) -> None:
         name = grammar.enumerant("Capability", capability).name
@@ -142,7 +149,7 @@ class Module:
         """The id of a type, constant or string, emitted on first use. `members` holds each member's decorations."""
         plan = self._assembler.plan(op)
         dependencies: dict[int, None] = {}
-        words = self._assembler.encode(plan, operands, dependencies)
+        words = self._assembler.encode(plan, list(operands), dependencies)
         if not decorations and not any(members):
             return self._intern_words(op, words, dependencies)
         key = (plan.instruction.number, tuple(words), *[self._decoration_key(each) for each in (decorations, *members)])
@@ -236,15 +243,15 @@ class Module:
 
     def decorate_member(self, struct_type: int, index: int, *decoration: Operand) -> None:
         plan = self._assembler.plan("OpMemberDecorate")
-        self._annotate(plan.instruction, tuple(self._assembler.encode(plan, (struct_type, index, *decoration), None)))
+        self._annotate(plan.instruction, tuple(self._assembler.encode(plan, [struct_type, index, *decoration], None)))
 
     def _encode_decoration(self, decoration: Decoration) -> tuple[grammar.Entry, tuple[int, ...]]:
         """The instruction, and its words after the target. A module repeats a few decorations many times."""
         found = self._encoded_decorations.get(decoration)
         if found is None:
             op = "OpDecorateId" if decoration and _takes_ids("Decoration", decoration[0]) else "OpDecorate"
-            encoding = Encoding(op, decoration, self._assembler.bound)
-            encoding.read_all(("Decoration",))
+            encoding = Encoding(op, list(decoration), self._assembler.bound)
+            encoding.read_all(_DECORATION)
             for entry in encoding.entries:
                 self._requirements.use(entry)
             found = self._encoded_decorations[decoration] = (
@@ -278,7 +285,7 @@ class Module:
             raise BuildError(f"a variable needs a pointer type, not {kind or pointer_type}")
         decl = Decl(self.new_id())
         decl.storage = grammar.enumerant("StorageClass", pointer[0]).name
-        self._assembler.assemble(decl.words, "OpVariable", (pointer_type, pointer[0]), decl.id, decl.dependencies)
+        self._assembler.assemble(decl.words, "OpVariable", [pointer_type, pointer[0]], decl.id, decl.dependencies)
         self._add_decl(decl)
         if initializer:
             self.initialize(decl.id, initializer)
@@ -291,7 +298,7 @@ class Module:
             raise BuildError(f"id {variable} is not a global variable")
         _, pointer_type, _, storage = decl.words[:4]
         words: list[int] = []
-        self._assembler.assemble(words, "OpVariable", (pointer_type, storage, initializer), variable, decl.dependencies)
+        self._assembler.assemble(words, "OpVariable", [pointer_type, storage, initializer], variable, decl.dependencies)
         decl.words = words
 
     def keep(self, decl: int) -> None:
@@ -333,11 +340,12 @@ class Module:
             head = [grammar.enumerant("ExecutionModel", model).number, function, *string_words(name)]
             words += _instruction("OpEntryPoint", head + self._interface(function, final.version))
         dropped = self._dropped_ids(reached)
-        for index, section in enumerate(self._sections):
-            words += _without(section, dropped) if dropped and index in (_MODES, _NAMES, _ANNOTATIONS) else section
-        for decl in sorted(reached, key=_layout_rank):
-            words += decl.all_words()
         binary = array("I", words)
+        for index, section in enumerate(self._sections):
+            binary.fromlist(_without(section, dropped) if dropped and index in _ABOUT_TARGETS else section)
+        for decl in sorted(reached, key=_layout_rank):
+            for piece in decl.pieces():
+                binary.fromlist(piece)
         if sys.byteorder == "big":
             binary.byteswap()
         return binary.tobytes()
@@ -356,7 +364,7 @@ class Module:
         for result, (kind, words) in self._facts.definitions.items():
             if (kind == "OpTypeFloat" and words == [16]) or (kind == "OpTypeVector" and words[0] in halves):
                 halves.add(result)
-        parts = [self._sections[_GLOBALS], *[decl.all_words() for decl in self._decls.values()]]
+        parts = [self._sections[_GLOBALS], *[piece for decl in self._decls.values() for piece in decl.pieces()]]
         return any(result_type in halves for part in parts for result_type, _ in results(part))
 
     def _interface(self, function: int, version: Version) -> list[int]:
@@ -366,7 +374,7 @@ class Module:
     def _dropped_ids(self, reached: list[Decl]) -> set[int]:
         kept = set(reached)
         dropped = [decl for decl in self._decls.values() if decl not in kept]
-        return {result for decl in dropped for _, result in results(decl.all_words())}
+        return {result for decl in dropped for piece in decl.pieces() for _, result in results(piece)}
 
 
 def _takes_ids(kind: str, key: Operand) -> bool:

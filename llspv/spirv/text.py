@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
 from typing import Final
 
 from . import grammar
 from .encoding import FLOAT_FORMATS, MAGIC
 from .errors import BuildError
+from .grammar import Kind
 from .rules import Facts
 
 _MANTISSA_BITS: Final = {16: 10, 32: 23, 64: 52}
@@ -17,7 +17,7 @@ _RESULT_COLUMN: Final = 7
 
 
 def format_module(binary: bytes) -> str:
-    words = struct.unpack_from(f"<{len(binary) // 4}I", binary)
+    words = list(struct.unpack_from(f"<{len(binary) // 4}I", binary))
     if len(words) < 5 or len(binary) % 4 or words[0] != MAGIC:
         raise BuildError("this is not a little-endian SPIR-V module")
     lines = ["; SPIR-V", f"; Version: {words[1] >> 16}.{words[1] >> 8 & 0xFF}", f"; Bound: {words[3]}"]
@@ -63,17 +63,17 @@ class _Printer:
         self._facts = Facts()
         self._sets: dict[int, str] = {}
         self._names: dict[int, str] = {}
-        self._words: Sequence[int] = ()
+        self._words: list[int] = []
         self._position = 0
         self._parts: list[str] = []
 
-    def format(self, instruction: grammar.Entry, words: Sequence[int]) -> str:
+    def format(self, instruction: grammar.Entry, words: list[int]) -> str:
         start = instruction.has_type + instruction.has_result
         self._words, self._position, self._parts = words, start, [instruction.name]
         try:
             if instruction.has_type:
                 self._parts.append(f"%{words[0]}")
-            self._read(instruction.operands)
+            self._read(instruction.kinds)
             result = words[start - 1] if instruction.has_result else 0
         except IndexError:
             raise BuildError(f"an {instruction.name} is too short") from None
@@ -82,13 +82,13 @@ class _Printer:
         self._remember(instruction, result, start)
         label = f"%{result} = " if result else ""
         comment = f"  ; {self._names[result]}" if result in self._names else ""
-        return f"{label:>{_RESULT_COLUMN + 3}}{' '.join(self._parts)}{comment}"
+        return f"{' ' * (_RESULT_COLUMN + 3 - len(label))}{label}{' '.join(self._parts)}{comment}"
 
     def _remember(self, instruction: grammar.Entry, result: int, start: int) -> None:
         if instruction.has_type:
             self._facts.value_types[result] = self._words[0]
         elif instruction.name in ("OpTypeInt", "OpTypeFloat"):
-            self._facts.define(result, instruction.name, list(self._words[start:]))
+            self._facts.define(result, instruction.name, self._words[start:])
         elif instruction.name == "OpExtInstImport":
             self._sets[result] = _SET_PREFIXES.get(self._parts[1][1:-1], "")
         elif instruction.name == "OpName" and self._parts[2].isprintable():
@@ -98,42 +98,42 @@ class _Printer:
         self._position += 1
         return self._words[self._position - 1]
 
-    def _read(self, kinds: Sequence[str]) -> None:
+    def _read(self, kinds: list[Kind]) -> None:
         for kind in kinds:
-            if kind[-1] == "*":
-                while self._position < len(self._words):
-                    self._read_one(kind[:-1])
-            elif kind[-1] != "?" or self._position < len(self._words):
-                self._read_one(kind.removesuffix("?"))
+            if not kind.is_optional or self._position < len(self._words):
+                self._read_one(kind)
+            while kind.repeats and self._position < len(self._words):
+                self._read_one(kind)
 
-    def _read_one(self, kind: str) -> None:
-        if grammar.is_id(kind):
+    def _read_one(self, kind: Kind) -> None:
+        form = kind.form
+        if form == grammar.ID:
             self._parts.append(f"%{self._next()}")
-        elif kind in grammar.PAIRS:
-            self._read(grammar.PAIRS[kind])
-        elif kind == "LiteralString":
+        elif form == grammar.PAIR:
+            self._read(kind.parts)
+        elif form == grammar.STRING:
             self._read_string()
-        elif kind == "LiteralContextDependentNumber":
+        elif form == grammar.WIDE_NUMBER:
             self._read_number()
-        elif kind == "LiteralFloat":
+        elif form == grammar.FLOAT:
             self._parts.append(_format_float(self._next(), 32))
-        elif kind == "LiteralSpecConstantOpInteger":
+        elif form == grammar.OPERATION:
             self._read_entry("Op", "Op")
-        elif kind == "LiteralExtInstInteger" and self._sets.get(self._words[2]):
+        elif kind.name == "LiteralExtInstInteger" and self._sets.get(self._words[2]):
             self._read_entry(self._sets[self._words[2]], self._sets[self._words[2]])
-        elif grammar.is_mask(kind):
-            bits = grammar.mask_bits(kind, self._next()) or [grammar.enumerant(kind, 0)]
+        elif form == grammar.MASK:
+            bits = grammar.mask_bits(kind.name, self._next()) or [grammar.enumerant(kind.name, 0)]
             self._parts.append("|".join([bit.name for bit in bits]))
-            self._read([parameter for bit in bits for parameter in bit.operands])
-        elif grammar.is_enum(kind):
-            self._read_entry(kind, "")
+            self._read([parameter for bit in bits for parameter in bit.kinds])
+        elif form == grammar.ENUMERANT:
+            self._read_entry(kind.name, "")
         else:
             self._parts.append(str(self._next()))
 
     def _read_entry(self, kind: str, prefix: str) -> None:
         entry = grammar.enumerant(kind, self._next())
         self._parts.append(entry.name.removeprefix(prefix))
-        self._read(entry.operands)
+        self._read(entry.kinds)
 
     def _read_string(self) -> None:
         data = bytearray()
