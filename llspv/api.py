@@ -7,6 +7,7 @@ import gc
 import os
 from _thread import RLock
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from typing import Any
 
 from .diagnostics import Diagnostic, OptionError, TranslationError
@@ -52,6 +53,7 @@ class _Shared:
         # Translation is bound by the interpreter lock anyway, and taking turns keeps its caches simple.
         self.lock = RLock()
         self.idle: list[LlvmProcess] = []
+        self.unfreed = ExitStack()
 
     def close(self) -> None:
         while self.idle:
@@ -117,6 +119,11 @@ def shut_down() -> None:
     _shared.close()
 
 
+def free_memory() -> None:
+    """Finish a translation that was made with `frees_memory=False`: free it, and resume the garbage collector."""
+    _shared.unfreed.close()
+
+
 def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:
     """Where LLVM and llspv share a core, each runs much faster in long turns."""
     group: list[tuple[str, bytes]] = []
@@ -157,13 +164,15 @@ def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes
 def _outcome(text: bytes, name: str, options: Options) -> Result | Exception:
     from .pipeline import translate_printed
 
-    with _shared.lock:
-        collecting = gc.isenabled()
-        gc.disable()
+    with _shared.lock, ExitStack() as clean_up:
+        free_memory()
+        if gc.isenabled():
+            gc.disable()
+            clean_up.callback(gc.enable)
         try:
-            return Result(*translate_printed(text, name, options))
+            result = Result(*translate_printed(text, name, options, clean_up))
         except Exception as error:
             return error
-        finally:
-            if collecting:
-                gc.enable()
+        if not options.frees_memory:
+            _shared.unfreed = clean_up.pop_all()
+        return result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import ExitStack
 
 from .builtins import resolve_builtins
 from .diagnostics import Diagnostic, TranslationError, Unsupported
@@ -20,24 +21,27 @@ from .options import Options
 from .target import Target
 
 
-def translate_printed(text: bytes, name: str, options: Options) -> tuple[bytes, Layout]:
+def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitStack) -> tuple[bytes, Layout]:
+    """Closing `clean_up` frees what the translation was made from."""
     forget_unused_types()
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))
     try:
-        return _translate(outline, target, options, options.debug)
+        return _translate(outline, target, options, options.debug, clean_up)
     except Unsupported as error:
         failure = error
     if not options.debug and "llvm.dbg.cu" in outline.named_nodes:
         # Reading source lines costs time, so only a failure pays for them: it is run into again, with them.
         try:
-            _translate(outline, target, options._replace(dump_after=None, on_cfg=None), True)
+            _translate(outline, target, options._replace(dump_after=None, on_cfg=None), True, clean_up)
         except Unsupported as error:
             failure = error
     raise TranslationError(_diagnostic(failure, name))
 
 
-def _translate(outline: Outline, target: Target, options: Options, with_locations: bool) -> tuple[bytes, Layout]:
+def _translate(
+    outline: Outline, target: Target, options: Options, with_locations: bool, clean_up: ExitStack
+) -> tuple[bytes, Layout]:
     reader = Reader(outline, with_locations)
     module = reader.read(options.entries, exports=not target.shader)
     _dump("read", module, options)
@@ -91,8 +95,13 @@ def _translate(outline: Outline, target: Target, options: Options, with_location
         from .shader.features import list_requirements
 
         list_requirements(layout, target, set(output.capabilities), set(output.extensions))
-    reader.release()
+    clean_up.callback(_release, reader, output)
     return binary, layout
+
+
+def _release(reader: Reader, output: object) -> None:
+    """`output` holds no cycle, and goes when this returns."""
+    reader.release()
 
 
 def _dump(stage: str, module: Module, options: Options) -> None:

@@ -9,6 +9,9 @@ from .diagnostics import OptionError, Unsupported
 
 Version = tuple[int, int]
 
+# SPIR-V's limit. With 64-bit values this is still well within an instruction's 65,535 words.
+MAX_SWITCH_CASES = 16383
+
 
 class Target(NamedTuple):
     name: str

@@ -10,6 +10,7 @@ from support import ROOT
 
 RECORDS = {"diagnostics", "target", "options", "layout", "printf"}
 OUTSIDE = {"llvmlite", "networkx"}
+ANNOTATIONS_ONLY = "mypy_extensions"
 ROWS = re.findall(r"^\| `(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
 ALLOWED = {folder: set(re.findall(r"\w+", cell)) for folder, cell in ROWS}
 
@@ -27,7 +28,7 @@ def imports(path):
         else:
             continue
         for first, *rest in modules:
-            if first not in sys.stdlib_module_names:
+            if first not in sys.stdlib_module_names and first != ANNOTATIONS_ONLY:
                 yield rest[0] if first == "llspv" and rest else first
 
 
@@ -51,3 +52,8 @@ def test_light_modules_load_neither_llvmlite_nor_networkx(module):
     program = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert not OUTSIDE & set(loaded.split())
+
+
+def test_native_integer_annotations_need_no_package():
+    program = f"import sys, llspv; sys.modules['{ANNOTATIONS_ONLY}'] = None; llspv.warm_up(); print('translated')"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == "translated\n"

@@ -36,7 +36,9 @@ class Runner:
         yield from self._started
 
     def _options(self) -> Options:
-        return self._plan.options._replace(on_dump=self._dump, on_cfg=self._draw if self._plan.cfg_dir else None)
+        draw = self._draw if self._plan.cfg_dir else None
+        # Nobody need wait while a lone job is freed: the process ends, or the server does it after answering.
+        return self._plan.options._replace(on_dump=self._dump, on_cfg=draw, frees_memory=len(self._jobs) > 1)
 
     def _inputs(self) -> Iterator[tuple[str, bytes]]:
         for job in self._jobs:

@@ -11,8 +11,7 @@ import re
 import resource
 import signal
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from io import BufferedIOBase
 
 TYPE_CHECKING = False
@@ -27,6 +26,7 @@ BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _NAME = rb'@(?:[-\w.$]+|"[^"]*")'
 _WORTH_A_FORK = 1 << 19
 _SPIR_LAYOUT = "e-%si64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+_open_module = ExitStack()
 
 
 def send(stream: BufferedIOBase, messages: list[tuple[bytes, bytes]]) -> None:
@@ -46,21 +46,19 @@ def receive(stream: BufferedIOBase) -> tuple[bytes, bytes]:
     return header[:1], payload
 
 
-@contextmanager
-def _parsed(source: bytes) -> Iterator[Any]:
+def _parse(source: bytes) -> Any:
+    """The module stays open until the next is parsed or the answers are sent, so nobody waits while it is freed."""
     from llvmlite import binding
 
+    _open_module.close()
     # A context of its own keeps type names stable and memory flat; it must outlive its module.
-    with binding.create_context() as context:
-        if source.startswith(BITCODE_MAGIC):
-            module = binding.parse_bitcode(source, context)
-        else:
-            # llvmlite takes only UTF-8, while LLVM allows any byte in a string, where `\XX` means the same.
-            if not source.isascii():
-                source = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%02X" % byte[0][0], source)
-            module = binding.parse_assembly(source.decode(), context)
-        with module:
-            yield module
+    context = _open_module.enter_context(binding.create_context())
+    if source.startswith(BITCODE_MAGIC):
+        return _open_module.enter_context(binding.parse_bitcode(source, context))
+    # llvmlite takes only UTF-8, while LLVM allows any byte in a string, where `\XX` means the same.
+    if not source.isascii():
+        source = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%02X" % byte[0][0], source)
+    return _open_module.enter_context(binding.parse_assembly(source.decode(), context))
 
 
 def _printed(module: Any) -> bytes:
@@ -85,17 +83,21 @@ def _run_passes(module: Any, *names: str) -> None:
     manager.detach()
 
 
-def _verify(module: Any) -> None:
-    """Broken debug information is dropped, as LLVM's own tools drop it."""
+def _verify(module: Any) -> bool:
+    """False if a kernel calls a kernel: such a module is verified once `_edited` has mended it."""
     try:
         module.verify()
-    except RuntimeError:
+    except RuntimeError as error:
+        if "calling convention does not permit calls" in str(error):
+            return False
+        # Broken debug information is dropped, as LLVM's own tools drop it.
         _run_passes(module, "strip_symbols")
         module.verify()
+    return True
 
 
 def _verified_text(module: Any, in_parallel: bool) -> tuple[bytes, bool]:
-    """The text, and whether a kernel calls a kernel: such a module is verified once `_edited` has mended it."""
+    """The text, and what `_verify` says."""
     if in_parallel:
         verifier = os.fork()
         if verifier == 0:
@@ -106,14 +108,9 @@ def _verified_text(module: Any, in_parallel: bool) -> tuple[bytes, bool]:
                 os._exit(1)
         text = _printed(module)
         if os.waitpid(verifier, 0)[1] == 0:
-            return text, False
-    try:
-        module.verify()
-    except RuntimeError as error:
-        if "calling convention does not permit calls" in str(error):
-            return _printed(module), True
-        _verify(module)
-    return _printed(module), False
+            return text, True
+    verified = _verify(module)
+    return _printed(module), verified
 
 
 def _passes_pointers(head: bytes) -> bool:
@@ -155,24 +152,26 @@ def canonical(source: bytes, mode: bytes) -> bytes:
     """The verified module as this LLVM prints it. Unoptimised code has its variables put in registers."""
     if not source.startswith(BITCODE_MAGIC):
         source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
-    with _parsed(source) as module:
-        text, calls_kernels = _verified_text(module, len(source) > _WORTH_A_FORK)
-        flatten = mode == FLATTEN or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
+    module = _parse(source)
+    text, verified = _verified_text(module, len(source) > _WORTH_A_FORK)
+    flatten = mode == FLATTEN or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
     inline = _to_inline(text) if flatten else set()
     handles_in_memory = flatten and (b" = alloca ptr" in text or b" = alloca target(" in text)
     # Attribute groups come after the last function.
     unoptimised = text.find(b" optnone ", text.rfind(b"\n}\n") + 1) >= 0
-    if not (inline or handles_in_memory or unoptimised or calls_kernels):
+    if verified and not (inline or handles_in_memory or unoptimised):
         return text
-    with _parsed(_edited(text, bool(inline))) as module:
-        _verify(module)
-        for position, function in enumerate(module.functions if inline else []):
-            if position in inline:
-                function.add_function_attribute("alwaysinline")
-        if not module.data_layout:
-            module.data_layout = _SPIR_LAYOUT % ("p:32:32-" if re.match(r"spir(v32|\b)", module.triple) else "")
-        _run_passes(module, *(["always_inliner"] if inline else []), "sroa")
-        return _printed(module)
+    module = _parse(_edited(text, bool(inline)))
+    if not _verify(module):
+        # A call that is still not permitted is an error.
+        module.verify()
+    for position, function in enumerate(module.functions if inline else []):
+        if position in inline:
+            function.add_function_attribute("alwaysinline")
+    if not module.data_layout:
+        module.data_layout = _SPIR_LAYOUT % ("p:32:32-" if re.match(r"spir(v32|\b)", module.triple) else "")
+    _run_passes(module, *(["always_inliner"] if inline else []), "sroa")
+    return _printed(module)
 
 
 def _confine(size: int) -> None:
@@ -211,6 +210,7 @@ def serve(requests: BufferedIOBase, answers: BufferedIOBase) -> None:
     while True:
         # All are ready before any is sent, since the parent is busy and a full pipe would hold up the rest.
         send(answers, [_answer(source, mode) for source in sources])
+        _open_module.close()
         sources, mode = _request(requests)
 
 

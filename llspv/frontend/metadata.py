@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from ..diagnostics import Unsupported
 from ..ir.constants import Scalar
@@ -27,7 +26,7 @@ class NodeTable:
         found = self._nodes.get(reference)
         if found is None:
             self._nodes[reference] = ()
-            found = self._nodes[reference] = self.operands(self.lines[int(reference[1:])], depth)
+            found = self._nodes[reference] = self.operands(self._line(reference), depth)
         return found
 
     def operands(self, line: str, depth: int = 0) -> tuple[object, ...]:
@@ -64,26 +63,44 @@ class NodeTable:
                 hints[hint[0]] = hint[1] if len(hint) > 1 and isinstance(hint[1], int) else 1
         return hints
 
-    def _field(self, reference: str, name: str) -> str:
-        found = re.search(rf'[( ]{name}: ("[^"]*"|[^,)]*)', self.lines[int(reference[1:])])
-        return found[1] if found else ""
-
     def location(self, reference: str) -> Location | None:
         """Of a DILocation, a DISubprogram or a DIGlobalVariableExpression."""
         if reference not in self._locations:
-            node = self._field(reference, "var") or reference
-            line, column = int(self._field(node, "line") or 0), int(self._field(node, "column") or 0)
-            scope = node if self._field(node, "file") else self._field(node, "scope")
-            known = line and scope.startswith("!")
-            self._locations[reference] = Location(self._file(scope), line, column) if known else None
+            self._locations[reference] = self._read_location(reference)
         return self._locations[reference]
+
+    def _read_location(self, reference: str) -> Location | None:
+        text = self._line(reference)
+        if variable := _field(text, "var: "):
+            return self._read_location(variable)
+        line = int(_field(text, "line: ") or "0")
+        scope = reference if _field(text, "file: ") else _field(text, "scope: ")
+        if not line or not scope.startswith("!"):
+            return None
+        return Location(self._file(scope), line, int(_field(text, "column: ") or "0"))
+
+    def _line(self, reference: str) -> str:
+        return self.lines[int(reference[1:])]
 
     def _file(self, scope: str) -> str:
         found = self._files.get(scope)
         if found is None:
-            file = self._field(scope, "file")
-            found = self._files[scope] = os.path.normpath(unquote(self._field(file, "filename"))) if "!" in file else ""
+            file = _field(self._line(scope), "file: ")
+            name = unquote(_field(self._line(file), "filename: ")) if file.startswith("!") else ""
+            found = self._files[scope] = name and os.path.normpath(name)
         return found
+
+
+def _field(line: str, label: str) -> str:
+    """The value after a label such as "line: " in a debug node; empty if it has none."""
+    at = line.find(label)
+    while at >= 0 and (line[at - 1] not in "( " or line.count('"', 0, at) % 2):
+        at = line.find(label, at + 1)
+    if at < 0:
+        return ""
+    start = at + len(label)
+    # An absent comma gives -1, which is the closing parenthesis.
+    return line[start : line.index('"', start + 1) + 1 if line[start] == '"' else line.find(",", start)]
 
 
 class Attachments(Metadata):

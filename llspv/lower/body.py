@@ -12,6 +12,7 @@ from ..ir.types import BOOL, VOID
 from ..ir.values import Block, Function, Instruction, Location, Value, Variable
 from ..spirv import BuildError, grammar
 from ..spirv.encoding import MAX_WORDS, Operand
+from ..target import MAX_SWITCH_CASES
 from . import opcodes
 from .decls import Decls
 from .errors import explain
@@ -41,7 +42,7 @@ class BodyWriter:
         self.output = decls.output
         self.function = function
         self.decl = decls.function(function)
-        self.words = self.decl.words
+        self.words = self.decl.packed
         self.shader = decls.target.shader
         self.location: Location | None = None
         # Whether the body has a sum that may not be fused with a product.
@@ -65,10 +66,12 @@ class BodyWriter:
                     if instruction is last and block.merge is not None:
                         self.merge(block, block.merge)
                     direct = opcodes.DIRECT.get(instruction.op)
-                    if direct is None:
-                        _WRITERS.get(instruction.op, BodyWriter.grammar_instruction)(self, instruction)
-                    else:
+                    if direct is not None:
                         self.direct(direct, instruction)
+                    elif (writer := _WRITERS.get(instruction.op)) is not None:
+                        writer(self, instruction)
+                    else:
+                        self.grammar_instruction(instruction)
                     if instruction.decorations:
                         self.decls.decorate(instruction.id, instruction.decorations)
                     if instruction.id:
@@ -122,7 +125,12 @@ class BodyWriter:
 
     def without_result(self, opcode: int, operands: list[int]) -> None:
         self.words.append(len(operands) + 1 << 16 | opcode)
-        self.words += operands
+        self.words.extend(operands)
+
+    def checked(self, op: str, operands: list[Operand], result: int = 0) -> None:
+        """Through the builder, which derives what the instruction requires."""
+        self.decl.emit_list(op, operands, result)
+        self.decl.pack()
 
     def line(self, location: Location | None) -> None:
         if location is not None and location is not self.location:
@@ -172,7 +180,7 @@ class BodyWriter:
         vector, element, index = instruction.operands
         if isinstance(index, Scalar):
             self.begin(opcodes.COMPOSITE_INSERT, instruction, 3)
-            self.words += (self.id(element), self.id(vector), index.bits % vector.type.count)
+            self.words.extend([self.id(element), self.id(vector), index.bits % vector.type.count])
         else:
             self.with_operands(opcodes.VECTOR_INSERT_DYNAMIC, instruction)
 
@@ -183,11 +191,11 @@ class BodyWriter:
 
     def extract_value(self, instruction: Instruction) -> None:
         self.with_operands(opcodes.COMPOSITE_EXTRACT, instruction, len(instruction.numbers))
-        self.words += instruction.numbers
+        self.words.extend(list(instruction.numbers))
 
     def insert_value(self, instruction: Instruction) -> None:
         self.begin(opcodes.COMPOSITE_INSERT, instruction, 2 + len(instruction.numbers))
-        self.words += (self.id(instruction.operands[1]), self.id(instruction.operands[0]), *instruction.numbers)
+        self.words.extend([self.id(instruction.operands[1]), self.id(instruction.operands[0]), *instruction.numbers])
 
     def phi(self, instruction: Instruction) -> None:
         self.begin(opcodes.PHI, instruction, 2 * len(instruction.operands))
@@ -211,7 +219,7 @@ class BodyWriter:
         known = self.decls.checked_extended.get(op)
         if known is not None:
             self.begin(opcodes.EXT_INST, instruction, 2 + len(instruction.operands))
-            self.words += known
+            self.words.extend(known)
             for operand in instruction.operands:
                 self.words.append(self.id(operand))
             return
@@ -224,7 +232,7 @@ class BodyWriter:
         operands = self.grammar_operands(instruction)
         if entry.has_type:
             operands.insert(0, self.decls.types.id(instruction.type))
-        self.decl.emit_list(op, operands, self.id(instruction) if entry.has_result else 0)
+        self.checked(op, operands, self.id(instruction) if entry.has_result else 0)
         if entry.extended_set and all(kind == "IdRef" for kind in entry.operands):
             self.decls.checked_extended[op] = [self.output.import_set(entry.extended_set), entry.number]
 
@@ -250,7 +258,7 @@ class BodyWriter:
     def alloca(self, instruction: Instruction) -> None:
         type = self.decls.types.id(instruction.type)
         initializer = [self.id(operand) for operand in instruction.operands]
-        self.decl.emit("OpVariable", type, "Function", *initializer, result=self.id(instruction))
+        self.checked("OpVariable", [type, "Function", *initializer], self.id(instruction))
         if not self.shader and instruction.align > self.function.module.layout.align(instruction.source):
             self.output.decorate(instruction.id, "Alignment", instruction.align)
 
@@ -267,7 +275,7 @@ class BodyWriter:
     def load(self, instruction: Instruction) -> None:
         access = self.access_operands(instruction, instruction.operands[0])
         self.with_operands(opcodes.LOAD, instruction, len(access))
-        self.words += access
+        self.words.extend(access)
 
     def store(self, instruction: Instruction) -> None:
         value, pointer = instruction.operands
@@ -296,7 +304,7 @@ class BodyWriter:
         if count == 1 or "llvm.loop.unroll.disable" in hints:
             self.without_result(opcodes.LOOP_MERGE, [*labels, _DONT_UNROLL])
         elif count and self.output.version >= (1, 4):
-            self.decl.emit("OpLoopMerge", *labels, "Unroll|PartialCount", count)
+            self.checked("OpLoopMerge", [*labels, "Unroll|PartialCount", count])
         else:
             unroll = count or "llvm.loop.unroll.enable" in hints or "llvm.loop.unroll.full" in hints
             self.without_result(opcodes.LOOP_MERGE, [*labels, _UNROLL if unroll else 0])
@@ -315,8 +323,8 @@ class BodyWriter:
         for index, case in enumerate(instruction.numbers):
             operands += (case & 0xFFFFFFFF, case >> 32) if selector.type.bits > 32 else (case,)
             operands.append(self.label(instruction.blocks[index + 1]))
-        if len(instruction.numbers) > 16383:
-            raise Unsupported("a switch has more than SPIR-V's 16383 cases", "leave out --no-structurize")
+        if len(instruction.numbers) > MAX_SWITCH_CASES:
+            raise Unsupported(f"a switch has more than SPIR-V's {MAX_SWITCH_CASES} cases", "leave out --no-structurize")
         self.without_result(opcodes.SWITCH, operands)
 
     def ret(self, instruction: Instruction) -> None:

@@ -126,7 +126,11 @@ class _PointeeAssigner:
         try:
             if instruction.op != "phi":
                 instruction.operands = [self.current(operand) for operand in instruction.operands]
-            _RULES.get(instruction.op, _PointeeAssigner.other)(self, instruction)
+            rule = _RULES.get(instruction.op)
+            if rule is None:
+                self.other(instruction)
+            else:
+                rule(self, instruction)
         except Unsupported as error:
             error.locate(instruction, self.function)
             raise

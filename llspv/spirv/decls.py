@@ -9,6 +9,7 @@ from . import grammar
 from .assembler import Assembler
 from .encoding import Operand
 from .errors import BuildError
+from .packed import PackedWords
 
 _LABEL: Final = 2 << 16 | 248
 _FUNCTION_END: Final = 1 << 16 | 56
@@ -27,9 +28,13 @@ class Decl:
         """Record a use that was appended to `words` directly."""
         self.dependencies[result] = None
 
-    def pieces(self) -> list[list[int]]:
-        """Runs of whole instructions, in order."""
-        return [self.words]
+    def write(self, binary: PackedWords) -> None:
+        binary.extend(self.words)
+
+    def all_words(self) -> list[int]:
+        binary = PackedWords()
+        self.write(binary)
+        return binary.to_list()
 
 
 class Function(Decl):
@@ -45,6 +50,8 @@ class Function(Decl):
         self.entry = assembler.new_id()
         # The OpVariables, which must lead the first block.
         self.prologue: list[int] = []
+        # The part of the body that comes before `words`.
+        self.packed = PackedWords()
 
     def emit(self, op: str, *operands: Operand, result: int = 0) -> int:
         """Append an instruction, and return its result id, or 0.
@@ -62,10 +69,21 @@ class Function(Decl):
         words = self.prologue if op == "OpVariable" else self.words
         return assembler.append(words, plan, assembler.encode(plan, operands, self.dependencies), result)
 
-    def pieces(self) -> list[list[int]]:
-        if not self.words:
-            return [self._header, [_FUNCTION_END]]
-        return [self._header, [_LABEL, self.entry], self.prologue, self.words, [_FUNCTION_END]]
+    def pack(self) -> None:
+        """Empty `words` into `packed`, after which instructions may be appended to either."""
+        self.packed.extend(self.words)
+        self.words.clear()
+
+    def has_body(self) -> bool:
+        return bool(self.packed.size or self.words)
+
+    def write(self, binary: PackedWords) -> None:
+        binary.extend(self._header)
+        if self.has_body():
+            binary.extend([_LABEL, self.entry, *self.prologue])
+            binary.join(self.packed)
+            binary.extend(self.words)
+        binary.append(_FUNCTION_END)
 
 
 def reachable(decls: dict[int, Decl], roots: Iterable[int]) -> list[Decl]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-from array import array
 from collections.abc import Callable, Sequence
 from typing import Final
 
@@ -13,6 +11,7 @@ from .decls import Decl, Function, reachable, results
 from .encoding import MAGIC, Encoding, Operand, first_word, float_bits, string_words
 from .errors import BuildError
 from .grammar import Version
+from .packed import PackedWords
 from .requirements import Requirements
 
 # A decoration's name or number, then its parameters.
@@ -340,15 +339,13 @@ class Module:
             head = [grammar.enumerant("ExecutionModel", model).number, function, *string_words(name)]
             words += _instruction("OpEntryPoint", head + self._interface(function, final.version))
         dropped = self._dropped_ids(reached)
-        binary = array("I", words)
+        binary = PackedWords()
+        binary.extend(words)
         for index, section in enumerate(self._sections):
-            binary.fromlist(_without(section, dropped) if dropped and index in _ABOUT_TARGETS else section)
+            binary.extend(_without(section, dropped) if dropped and index in _ABOUT_TARGETS else section)
         for decl in sorted(reached, key=_layout_rank):
-            for piece in decl.pieces():
-                binary.fromlist(piece)
-        if sys.byteorder == "big":
-            binary.byteswap()
-        return binary.tobytes()
+            decl.write(binary)
+        return binary.to_bytes()
 
     def _resolve(self) -> Requirements:
         final = self._requirements.resolved()
@@ -364,7 +361,7 @@ class Module:
         for result, (kind, words) in self._facts.definitions.items():
             if (kind == "OpTypeFloat" and words == [16]) or (kind == "OpTypeVector" and words[0] in halves):
                 halves.add(result)
-        parts = [self._sections[_GLOBALS], *[piece for decl in self._decls.values() for piece in decl.pieces()]]
+        parts = [self._sections[_GLOBALS], *[decl.all_words() for decl in self._decls.values()]]
         return any(result_type in halves for part in parts for result_type, _ in results(part))
 
     def _interface(self, function: int, version: Version) -> list[int]:
@@ -374,7 +371,7 @@ class Module:
     def _dropped_ids(self, reached: list[Decl]) -> set[int]:
         kept = set(reached)
         dropped = [decl for decl in self._decls.values() if decl not in kept]
-        return {result for decl in dropped for piece in decl.pieces() for _, result in results(piece)}
+        return {result for decl in dropped for _, result in results(decl.all_words())}
 
 
 def _takes_ids(kind: str, key: Operand) -> bool:
@@ -389,7 +386,7 @@ def _layout_rank(decl: Decl) -> tuple[int, int]:
     """Variables and constants in dependency order, then function declarations, then definitions, as they were made."""
     if not isinstance(decl, Function):
         return (0, 0)
-    return (2 if decl.words else 1, decl.id)
+    return (2 if decl.has_body() else 1, decl.id)
 
 
 def _without(section: list[int], targets: set[int]) -> list[int]:

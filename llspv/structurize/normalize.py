@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from ..target import MAX_SWITCH_CASES
 from .dominators import DominatorTree
 from .graph import DISPATCH, NONE, Flow, Graph
 
-# SPIR-V's limit. With 64-bit values this is still well within an instruction's 65,535 words.
-MAX_CASES: Final = 16383
 # Cycles nested deeper than this around a tangle share one loop, which bounds both the nesting and the work.
 MAX_TANGLE_DEPTH: Final = 12
 
@@ -126,11 +125,11 @@ def _separate_barrier_loops(graph: Graph, flow: Flow) -> None:
 
 def _split_switch(graph: Graph, node: int) -> None:
     """Chain switches through their defaults."""
-    if len(graph.cases[node]) <= MAX_CASES:
+    if len(graph.cases[node]) <= MAX_SWITCH_CASES:
         return
     targets = graph.successors[node]
     cases = [(value, targets[slot]) for value, slot in graph.cases[node]]
-    for start in range(0, len(cases), MAX_CASES):
-        rest = graph.add([], graph.tests[node]) if start + MAX_CASES < len(cases) else targets[0]
-        graph.set_switch(node, rest, cases[start : start + MAX_CASES])
+    for start in range(0, len(cases), MAX_SWITCH_CASES):
+        rest = graph.add([], graph.tests[node]) if start + MAX_SWITCH_CASES < len(cases) else targets[0]
+        graph.set_switch(node, rest, cases[start : start + MAX_SWITCH_CASES])
         node = rest
