@@ -21,6 +21,8 @@ class _Calls:
         self.builtins: dict[Function | None, Builtin] = {}
         # These wait for a call, which has a place in the source.
         self.refusals: dict[Function | None, Unsupported] = {}
+        # The functions that have a call left.
+        self.callers: set[Function] = set()
         for function in module.functions.values():
             if not function.blocks and not function.name.startswith("llvm."):
                 try:
@@ -36,6 +38,7 @@ class _Calls:
         if builtin is None:
             if instruction.callee in self.refusals:
                 raise self.refusals[instruction.callee]
+            self.callers.add(builder.function)
             return None
         expand = builtin.row.expand
         if expand is None:
@@ -69,6 +72,8 @@ def resolve_builtins(module: Module, target: Target) -> None:
     for function in module.definitions():
         branches = function.traits & HAS_HANDLE and not target.shader
         rewrite(function, {"call": calls.resolve, "select": select_handle} if branches else {"call": calls.resolve})
+        if function not in calls.callers:
+            function.ops.discard("call")
         if "addrspacecast" in function.ops:
             _drop_unused_casts(function)
         if ends_blocks:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from typing import Final
 
 from ..ir.builder import Builder
-from ..ir.constants import Literal, constant, i32
+from ..ir.constants import Literal, Scalar, constant, i32
 from ..ir.images import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED
 from ..ir.types import F32, I32, VOID, Type, lanes, vector
-from ..ir.values import Value
+from ..ir.values import Instruction, Value
 from .call import Call, Row, possible_bits
 from .handle_types import SAMPLER, sampled_image
 
 # Image operands.
-_LOD: Final = 2
-_GRAD: Final = 4
-_SAMPLE: Final = 0x40
+_LOD: Final = Literal(2)
+_GRAD: Final = Literal(4)
+_SAMPLE: Final = Literal(0x40)
+_FIRST_LEVEL: Final = constant(F32, 0)
 
 # Normalised coordinates (1), the addressing mode (0xE) and linear filtering (0x20). Repeating needs the first.
 _SAMPLER_BITS: Final = 0x2F
@@ -33,45 +34,49 @@ def literal_sampler(builder: Builder, bits: int) -> Value:
 
 def _translate_sampler(call: Call) -> Value:
     builder, bits = call.builder, call.operands[0]
-    first, *others = possible_bits(bits) or _EVERY_SAMPLER
-    sampler = literal_sampler(builder, first)
-    for other in others:
+    choices = [bits.bits] if isinstance(bits, Scalar) else possible_bits(bits) or _EVERY_SAMPLER
+    sampler = literal_sampler(builder, choices[0])
+    for other in choices[1:]:
         matches = builder.compare("eq", builder.and_(bits, _SAMPLER_BITS), other & _SAMPLER_BITS)
         sampler = builder.select(matches, literal_sampler(builder, other), sampler)
     return sampler
 
 
-def _access(call: Call, op: str, type: Type, *operands: Value) -> Value:
-    return call.builder.emit(op, type, *operands, detail=call.op)
+def _access(call: Call, op: str, type: Type, operands: list[Value]) -> Value:
+    access = Instruction(op, type, operands)
+    access.detail = call.op
+    return call.builder.insert(access)
 
 
 def _read(call: Call) -> Value:
     if call.signature.shape[1] == "S":
         return _sample(call)
     if len(call.operands) == 3:
-        return _access(call, "OpImageRead", call.type, *call.operands[:2], Literal(_SAMPLE), call.operands[2])
-    return _access(call, "OpImageRead", call.type, *call.operands)
+        return _access(call, "OpImageRead", call.type, [*call.operands[:2], _SAMPLE, call.operands[2]])
+    return _access(call, "OpImageRead", call.type, call.operands)
 
 
 def _sample(call: Call) -> Value:
-    image, sampler, coordinate, *level = call.operands
+    image, sampler, coordinate = call.operands[:3]
+    level = call.operands[3:]
     if level:
         call.need("ImageMipmap")
         # A gradient has one lane for each dimension; OpenCL C pads three to four.
         level = [call.builder.shuffle(each, each, [0, 1, 2]) if each.type.count == 4 else each for each in level]
     combined = call.builder.emit("OpSampledImage", sampled_image(image.type), image, sampler)
-    operands = [Literal(_GRAD if len(level) == 2 else _LOD), *(level or [constant(F32, 0)])]
+    operands: list[Value] = [combined, coordinate, _GRAD if len(level) == 2 else _LOD]
+    operands += level or [_FIRST_LEVEL]
     # Sampling gives four lanes even for a depth image.
-    texel = _access(call, "OpImageSampleExplicitLod", vector(call.type.scalar, 4), combined, coordinate, *operands)
+    texel = _access(call, "OpImageSampleExplicitLod", vector(call.type.scalar, 4), operands)
     return texel if call.type.is_vector else call.builder.extract(texel, 0)
 
 
 def _write(call: Call) -> Value:
     if len(call.operands) == 3:
-        return _access(call, "OpImageWrite", VOID, *call.operands)
+        return _access(call, "OpImageWrite", VOID, call.operands)
     image, coordinate, level, texel = call.operands
     call.need("ImageMipmap")
-    return _access(call, "OpImageWrite", VOID, image, coordinate, texel, Literal(_LOD), level)
+    return _access(call, "OpImageWrite", VOID, [image, coordinate, texel, _LOD, level])
 
 
 def _sizes(call: Call) -> Value:

@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 class Callee:
     """A function as its calls see it. `op` is "call", or an intrinsic's name without its type suffixes."""
 
-    def __init__(self, function: Function, op: str, signature: Type) -> None:
+    def __init__(self, function: Function, op: str, signature: Type, is_defined: bool) -> None:
         self.function = function
         self.op = op
         self.signature = signature
+        self.is_defined = is_defined
 
 
 class ModuleScope(Scope):
@@ -42,6 +43,8 @@ class ModuleScope(Scope):
         self.with_locations = with_locations
         self.line = Line(outline.data, outline.text)
         self.shapes = ShapeCache()
+        # At least the functions that call a definition.
+        self.callers: set[Function] = set()
 
     def callee(self, token: str) -> Callee | None:
         """None if the symbol is no function."""
@@ -62,6 +65,9 @@ class BodyReader:
             else:
                 self.named[argument.name] = argument
         self.blocks: dict[str, Block] = {}
+        # Of the block that is being read.
+        self.instructions: list[Instruction] = []
+        self.identity = object()
         # Operands that were used before their definition: they hold a stand-in that has the name.
         self.early_uses: list[Instruction] = []
         # Constant expressions become instructions at the function's start, which dominates every use.
@@ -76,7 +82,7 @@ class BodyReader:
         tokens = Tokens() if self.scope.has_loop_tokens else None
         if data[start] == ord(" "):
             # The entry block has no label if it takes the number after the arguments'.
-            function.blocks.append(self.block(f"%{len(self.numbered)}"))
+            self.start_block(f"%{len(self.numbered)}")
         at = start
         while at < end:
             if data[at] != ord(" "):
@@ -99,7 +105,8 @@ class BodyReader:
                     operands[index] = self.numbered[int(name[1:])] if name[1].isdigit() else self.named[name]
         if tokens is not None:
             tokens.extend_loops(function)
-        function.blocks[0].instructions[:0] = self.prologue
+        if self.prologue:
+            function.blocks[0].instructions[:0] = self.prologue
         if len(function.blocks) > 1:
             order_blocks(function)
         if "alloca" in function.ops:
@@ -113,12 +120,17 @@ class BodyReader:
             found = self.blocks[name] = Block(name)
         return found
 
+    def start_block(self, name: str) -> None:
+        block = self.block(name)
+        self.function.blocks.append(block)
+        self.instructions = block.instructions
+
     def read_label(self, text: str, at: int) -> int:
         """Start the block that the line names, unless it is blank. Gives the line's end."""
         if ord(text[at]) == ord("\n"):
             return at
         colon = text.index('"', at + 1) + 1 if ord(text[at]) == ord('"') else text.index(":", at)
-        self.function.blocks.append(self.block("%" + text[at:colon]))
+        self.start_block("%" + text[at:colon])
         return text.index("\n", colon)
 
     def read_instruction(self, shape: Shape) -> None:
@@ -143,9 +155,11 @@ class BodyReader:
             return
         if shape.callee_hole >= 0:
             self.bind_callee(instruction, shape, line.word(shape.callee_hole))
-        function.blocks[-1].instructions.append(instruction)
-        function.ops.add(instruction.op)
+        elif shape.last_body is not self.identity:
+            shape.last_body = self.identity
+            function.ops.add(instruction.op)
         function.traits |= shape.traits
+        self.instructions.append(instruction)
 
     def find_shape(self) -> Shape:
         line = self.line
@@ -179,6 +193,9 @@ class BodyReader:
             if callee is None:
                 raise Unsupported(*INDIRECT_CALL)
             call.op, call.callee = callee.op, callee.function
+            self.function.ops.add(callee.op)
+            if callee.is_defined:
+                self.scope.callers.add(self.function)
             if shape.signature is not callee.signature and not callee.function.variadic:
                 message = f"'{callee.function.name}' is called with other types than it is declared with"
                 raise Unsupported(message, "declare it the same way everywhere")

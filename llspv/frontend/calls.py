@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder
-from ..ir.cfg import callees, instructions_of
+from ..ir.cfg import instructions_of
 from ..ir.types import VOID
 from ..ir.values import Block, Function, Module
 
@@ -18,10 +18,11 @@ def forward_calls(function: Function, callee: Function) -> None:
     builder.ret(*([] if function.result is VOID else [result]))
 
 
-def refuse_recursion(module: Module) -> None:
+def refuse_recursion(graph: dict[Function, list[Function]]) -> None:
+    """`graph` has the callees of at least the functions that call a definition."""
     finished: set[Function] = set()
-    for root in module.definitions():
-        path = {} if root in finished else {root: callees(root)}
+    for root in graph:
+        path = {} if root in finished else {root: graph[root].copy()}
         stack = list(path)
         while stack:
             caller = stack[-1]
@@ -35,14 +36,14 @@ def refuse_recursion(module: Module) -> None:
                 raise Unsupported(
                     f"recursion into '{callee.name}' is not supported", "write it as a loop", call, caller
                 )
-            if callee.blocks and callee not in finished:
-                path[callee] = callees(callee)
+            if callee in graph and callee not in finished:
+                path[callee] = graph[callee].copy()
                 stack.append(callee)
 
 
-def split_called_entry_points(module: Module) -> None:
+def split_called_entry_points(module: Module, graph: dict[Function, list[Function]]) -> None:
     """A kernel that is also called keeps its body for the callers, and gets a wrapper as its entry point."""
-    called = {callee for function in module.definitions() for callee in callees(function) if callee.execution_model}
+    called = {callee for callees in graph.values() for callee in callees if callee.execution_model}
     if not called:
         return
     functions: dict[str, Function] = {}

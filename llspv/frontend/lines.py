@@ -81,7 +81,9 @@ class Line:
             if self.count == len(self.holes):
                 self.holes.append(Hole())
             hole = self.holes[self.count]
-            hole.start, hole.end, hole.number = start, at, number if sign == ord("%") else -1
+            hole.start, hole.end, hole.number = start, at, -1
+            if sign == ord("%"):
+                hole.number = number
             self.count += 1
         return at
 

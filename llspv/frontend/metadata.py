@@ -36,9 +36,9 @@ class NodeTable:
         if depth > MAX_NESTING:
             raise Unsupported(f"metadata nests more than {MAX_NESTING} deep", "flatten it")
         # Every kernel has several nodes of plain strings.
-        pieces = text.split('"')
-        if "\\" not in text and "".join(pieces[::2]) == "!{!" + ", !" * (len(pieces) // 2 - 1) + "}":
-            return tuple(pieces[1::2])
+        strings = text[4:-2].split('", !"')
+        if text.startswith('!{!"') and text.endswith('"}') and text.count('"') == 2 * len(strings) and "\\" not in text:
+            return tuple(strings)
         parser = Parser(TOKEN.findall(text, 2), self.scope)
         operands: list[object] = []
         while not parser.accept("}"):

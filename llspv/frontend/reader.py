@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir import types
+from ..ir.cfg import callees
 from ..ir.constants import Aggregate
 from ..ir.types import Type
 from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
@@ -24,6 +26,11 @@ from .triples import pointer_bits
 _TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
 # clang 22 emits each kernel twice: as itself, and under this prefix for other kernels to call.
 _TWIN_PREFIX: Final = "__clang_ocl_kern_imp_"
+
+
+@lru_cache(maxsize=256)
+def _without_types(intrinsic: str) -> str:
+    return _TYPE_SUFFIXES.sub("", intrinsic)
 
 
 def _is_exported(line: str) -> bool:
@@ -70,15 +77,16 @@ class Reader(ModuleScope):
         self._read_lifecycle("@llvm.global_dtors")
         self._read_pending()
         self._read_execution_modes()
-        if any(callee is not None and callee.function.blocks for callee in self._callees_by_token.values()):
-            refuse_recursion(self.module)
-            split_called_entry_points(self.module)
+        graph = {function: callees(function) for function in self.module.definitions() if function in self.callers}
+        refuse_recursion(graph)
+        split_called_entry_points(self.module, graph)
         return self.module
 
     def release(self) -> None:
         """End the module's life. Until then its metadata is read through this reader, which makes a cycle."""
         self.module.release()
         self._symbols, self._callees, self._callees_by_token, self.shapes = {}, {}, {}, ShapeCache()
+        self.callers = set()
         self.nodes = NodeTable([], Scope())
 
     def _read_pending(self) -> None:
@@ -99,7 +107,7 @@ class Reader(ModuleScope):
         if self._shares_twins and function.execution_model and twin_token in self.outline.bodies:
             twin = self.callee(twin_token)
             if twin is not None and twin.signature is self._callees[function].signature:
-                forward_calls(function, twin.function)
+                self._forward(function, twin.function)
                 return
         if function.variadic:
             raise Unsupported("variadic functions are not supported", "pass a fixed list of arguments", None, function)
@@ -109,6 +117,10 @@ class Reader(ModuleScope):
         except Unsupported as error:
             error.locate(None, function)
             raise
+
+    def _forward(self, function: Function, callee: Function) -> None:
+        forward_calls(function, callee)
+        self.callers.add(function)
 
     def _read_exported_variables(self) -> None:
         for token, line in self.outline.variables.items():
@@ -121,7 +133,7 @@ class Reader(ModuleScope):
                 arguments = [argument.copy() for argument in symbol.arguments]
                 alias = self.module.functions[name] = Function(self.module, name, symbol.result, arguments)
                 alias.linkage, alias.result_attributes = "external", symbol.result_attributes
-                forward_calls(alias, symbol)
+                self._forward(alias, symbol)
 
     def _read_lifecycle(self, token: str) -> None:
         """Global constructors and destructors are kernels for the host to run, as C++ for OpenCL has it.
@@ -185,8 +197,8 @@ class Reader(ModuleScope):
         line = self.outline.functions[token]
         head = Head(line, self)
         arguments: list[Argument] = []
-        for parameter, name in zip(head.parameters, head.names, strict=True):
-            argument = Argument(parameter.type, name)
+        for index, parameter in enumerate(head.parameters):
+            argument = Argument(parameter.type, head.names[index])
             argument.attributes, argument.pointee = parameter.attributes, parameter.pointee
             argument.align = parameter.align
             arguments.append(argument)
@@ -196,9 +208,10 @@ class Reader(ModuleScope):
         function.attributes = self._attributes(line)
         function.traits = head.signature.traits
         self.module.functions[function.name] = function
-        op = _TYPE_SUFFIXES.sub("", function.name) if token.startswith(("@llvm.", '@"llvm.')) else "call"
-        self._symbols[token], self._callees[function] = function, Callee(function, op, head.signature)
-        if token in self.outline.bodies:
+        is_defined = token in self.outline.bodies
+        op = _without_types(function.name) if token.startswith(("@llvm.", '@"llvm.')) else "call"
+        self._symbols[token], self._callees[function] = function, Callee(function, op, head.signature, is_defined)
+        if is_defined:
             function.execution_model = self._execution_model(line)
             self._attach(function, head.tail)
             annotate(function)

@@ -86,6 +86,8 @@ class Shape:
         self.traits = 0
         # Whether anything but names, operands and blocks needs attention when a line is filled in.
         self.special = False
+        # Stands for the last body whose `ops` got this shape's operation.
+        self.last_body: object = None
 
 
 def holds_expression(value: Value) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from ..diagnostics import Unsupported
 from ..target import ENVIRONMENTS
@@ -19,6 +20,7 @@ def default_environment(triple: str) -> str:
     return found[0] if found[0] in ENVIRONMENTS else "vulkan1.2"
 
 
+@lru_cache(maxsize=16)
 def pointer_bits(triple: str, data_layout: str) -> int:
     """IR with no triple is taken as SPIR. Its offsets were computed by its data layout, so that must be SPIR's."""
     architecture = triple.partition("-")[0]

@@ -84,7 +84,9 @@ class Builder:
     def spirv(self, op: str, type: Type, *operands: Value | int | str, source: Type = VOID) -> Value:
         """An "OpX", "ocl.x" or "glsl.X" instruction. Ints and strings are literal operands."""
         values = [operand if isinstance(operand, Value) else Literal(operand) for operand in operands]
-        return self.emit(op, type, *values, source=source)
+        instruction = Instruction(op, type, values)
+        instruction.source = source
+        return self.insert(instruction)
 
     def call(self, callee: Function, *arguments: Value) -> Value:
         instruction = Instruction("call", callee.result, list(arguments))
@@ -200,7 +202,7 @@ class Builder:
             return members[0]
         if all(isinstance(member, Constant) for member in members):
             return Aggregate(type, members)
-        return self.emit("construct", type, *members)
+        return self.insert(Instruction("construct", type, members.copy()))
 
     def splat(self, value: Value, like: Type) -> Value:
         """`value` in as many lanes as `like` has, unless it is a vector already."""

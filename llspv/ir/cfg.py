@@ -7,25 +7,23 @@ from .values import Block, Function, Instruction
 
 def reverse_postorder(function: Function) -> list[Block]:
     """The reachable blocks, each after its dominators."""
-    entry = function.blocks[0]
     order: list[Block] = []
-    entry.marked = True
-    path = [entry]
-    # Last successor first, so that a branch's true arm comes out first.
-    remaining = [len(entry.successors)]
-    while path:
-        if remaining[-1] == 0:
-            remaining.pop()
+    # None stands for leaving a block. The last successor is entered first, so that a true arm comes out first.
+    pending: list[Block | None] = [function.blocks[0]]
+    path: list[Block] = []
+    while pending:
+        block = pending.pop()
+        if block is None:
             order.append(path.pop())
-            continue
-        remaining[-1] -= 1
-        successor = path[-1].successors[remaining[-1]]
-        if not successor.marked:
-            successor.marked = True
-            path.append(successor)
-            remaining.append(len(successor.successors))
-    for block in order:
-        block.marked = False
+        elif not block.marked:
+            block.marked = True
+            path.append(block)
+            pending.append(None)
+            for successor in block.successors:
+                if not successor.marked:
+                    pending.append(successor)
+    for left in order:
+        left.marked = False
     order.reverse()
     return order
 
@@ -35,17 +33,26 @@ def order_blocks(function: Function) -> None:
     function.blocks = reverse_postorder(function)
     if "phi" not in function.ops:
         return
-    reachable = set(function.blocks)
     for block in function.blocks:
-        phis = block.phis()
-        if not phis:
-            continue
-        sources = set(phis[0].blocks)
-        if len(sources) == len(phis[0].blocks) and sources <= reachable:
-            continue
-        for phi in phis:
-            incoming = {source: phi.operands[index] for index, source in enumerate(phi.blocks) if source in reachable}
-            phi.blocks, phi.operands = list(incoming), list(incoming.values())
+        block.marked = True
+    for block in function.blocks:
+        first = block.instructions[0]
+        if first.op == "phi" and not _marked_and_distinct(first.blocks):
+            for phi in block.phis():
+                incoming = {source: phi.operands[index] for index, source in enumerate(phi.blocks) if source.marked}
+                phi.blocks, phi.operands = list(incoming), list(incoming.values())
+    for block in function.blocks:
+        block.marked = False
+
+
+def _marked_and_distinct(blocks: list[Block]) -> bool:
+    count = 0
+    while count < len(blocks) and blocks[count].marked:
+        blocks[count].marked = False
+        count += 1
+    for index in range(count):
+        blocks[index].marked = True
+    return count == len(blocks)
 
 
 def instructions_of(function: Function, op: str) -> list[Instruction]:

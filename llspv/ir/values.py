@@ -213,6 +213,15 @@ class Function(Symbol):
             traits |= operand.type.traits
         self.traits |= traits
 
+    def release_body(self) -> None:
+        """Empty the blocks. That breaks their cycles, so that reference counts free them without the collector."""
+        for block in self.blocks:
+            for instruction in block.instructions:
+                if instruction.blocks:
+                    instruction.operands.clear()
+            block.instructions.clear()
+            block.merge = block.continue_target = None
+
     def apply_replacements(self) -> None:
         for block in self.blocks:
             for instruction in block.instructions:
@@ -257,14 +266,8 @@ class Module:
         return [function for function in self.definitions() if function.execution_model]
 
     def release(self) -> None:
-        """Break the IR's cycles, so that reference counts free it and the collector need not trace it."""
         for function in self.functions.values():
-            for block in function.blocks:
-                for instruction in block.instructions:
-                    if instruction.blocks:
-                        instruction.operands.clear()
-                block.instructions.clear()
-                block.merge = block.continue_target = None
+            function.release_body()
         self.functions.clear()
         self.variables.clear()
         self.metadata = NO_METADATA

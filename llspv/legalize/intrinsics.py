@@ -22,8 +22,11 @@ def expand_intrinsics(module: Module, target: Target, import_prefixes: Sequence[
     """On shader targets `llvm.spv.*`, `llvm.memcpy`, `llvm.memmove` and `llvm.memset` stay."""
     rules: dict[str, Rule] = {}
     for function in module.definitions():
-        _rename(function)
         present = [op for op in function.ops if op.startswith("llvm.") or op in _ATOMICS]
+        renamed = [op for op in present if op in floats.RENAMES]
+        if renamed:
+            _rename(function, renamed)
+            present = [op for op in present if op not in floats.RENAMES]
         if not present:
             continue
         rules = rules or common_rules(target)
@@ -46,17 +49,16 @@ def expand_intrinsics(module: Module, target: Target, import_prefixes: Sequence[
             remove_dead_code(function)
 
 
-def _rename(function: Function) -> None:
+def _rename(function: Function, ops: list[str]) -> None:
     """The commonest intrinsics differ from an OpenCL.std instruction only in name, and need no rewrite."""
-    renamed = function.ops.intersection(floats.RENAMES)
-    if not renamed:
-        return
     for block in function.blocks:
         for instruction in block.instructions:
-            if instruction.op in renamed:
-                instruction.op, instruction.callee, instruction.numbers = floats.RENAMES[instruction.op], None, ()
-    function.ops -= renamed
-    function.ops.update([floats.RENAMES[op] for op in renamed])
+            name = None if instruction.callee is None else floats.RENAMES.get(instruction.op)
+            if name is not None:
+                instruction.op, instruction.callee, instruction.numbers = name, None, ()
+    for op in ops:
+        function.ops.remove(op)
+        function.ops.add(floats.RENAMES[op])
 
 
 def common_rules(target: Target) -> dict[str, Rule]:

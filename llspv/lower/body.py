@@ -32,6 +32,8 @@ _FAST_MATH_MODES: Final = {
 }
 _FLOAT_ARITHMETIC: Final = frozenset(["fadd", "fsub", "fmul", "fdiv"])
 _WRAPPING: Final = frozenset(["add", "sub", "mul", "shl"])
+# Most instructions take fewer.
+_BYTES_EACH: Final = 24
 # These ask for a module-level result, though front ends give them as calls.
 _CONSTANT_OPS: Final = ("OpConstant", "OpSpecConstant")
 
@@ -51,6 +53,7 @@ class BodyWriter:
 
     def write(self) -> None:
         self.function.blocks[0].id = self.decl.entry
+        self.words.reserve(_BYTES_EACH * sum(len(block.instructions) + 1 for block in self.function.blocks))
         with_lines = self.decls.options.debug
         for block in self.function.blocks:
             if block.id != self.decl.entry:
@@ -251,7 +254,7 @@ class BodyWriter:
 
     def constant_operation(self, instruction: Instruction) -> int:
         type = self.decls.types.id(instruction.type)
-        return self.output.intern(instruction.op, type, *self.grammar_operands(instruction))
+        return self.output.intern_list(instruction.op, [type, *self.grammar_operands(instruction)])
 
     # Memory
 

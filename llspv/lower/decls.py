@@ -30,7 +30,7 @@ _MAX_NAME_LENGTH: Final = 1000
 
 def utf8_name(symbol: Symbol) -> str:
     """For a name that hosts and linkers look up, and that therefore cannot be adjusted."""
-    if "\0" in symbol.name or symbol.name.encode(errors="ignore").decode() != symbol.name:
+    if printable(symbol.name) != symbol.name:
         raise Unsupported("SPIR-V names must be UTF-8 with no NUL", "rename it", symbol)
     return symbol.name
 
@@ -105,9 +105,11 @@ class Decls:
             return output.constant_bits(type, value.bits)
         if isinstance(value, Aggregate):
             elements = [self.constant(element) for element in value.elements]
-            if self._specialised.isdisjoint(elements):
-                return output.intern("OpConstantComposite", type, *elements, decorations=value.decorations)
-            result = output.intern("OpSpecConstantComposite", type, *elements, decorations=value.decorations)
+            is_plain = not self._specialised or self._specialised.isdisjoint(elements)
+            op = "OpConstantComposite" if is_plain else "OpSpecConstantComposite"
+            result = output.intern_list(op, [type, *elements], value.decorations)
+            if is_plain:
+                return result
         elif isinstance(value, SpecConstant):
             result = output.constant_bits(type, value.default.bits, value.spec_id)
         elif isinstance(value, Address):
@@ -237,7 +239,8 @@ class Decls:
     def _describe_interface(self, function: Function, result: int) -> None:
         if not function.execution_model:
             self._link(result, function, bool(function.blocks))
-        self._parameter_attributes(result, function.result, function.result_attributes & {"zeroext", "signext"})
+        if function.result.is_int:
+            self._parameter_attributes(result, function.result, function.result_attributes)
         qualifiers = function.metadata.get("kernel_arg_type_qual") if function.execution_model else ()
         for index, argument in enumerate(function.arguments):
             self._describe_parameter(argument, index < len(qualifiers) and "volatile" in str(qualifiers[index]))

@@ -12,7 +12,7 @@ from .body import BodyWriter
 from .decls import Decls, is_export, utf8_name
 from .errors import explain
 from .kernels import argument_strings
-from .pointees import assign_pointees
+from .pointees import assign_pointees, type_symbols
 from .tables import split_long_tables
 
 
@@ -43,7 +43,7 @@ class _ModuleWriter:
         else:
             output.memory_model(f"Physical{module.layout.pointer_bits}", "OpenCL")
             split_long_tables(module)
-            assign_pointees(module)
+            type_symbols(module)
         for capability in sorted(module.capabilities):
             output.require_capability(capability)
         for extension in sorted(module.extensions):
@@ -94,8 +94,13 @@ class _ModuleWriter:
         while decls.pending_bodies:
             bodies, decls.pending_bodies = decls.pending_bodies, []
             for function in bodies:
+                # One function goes through all three steps while it is in the processor's cache.
+                if not self.target.shader:
+                    assign_pointees(function)
                 writer = BodyWriter(decls, function)
                 writer.write()
+                if self.options.frees_memory:
+                    function.release_body()
                 for callee in writer.callees:
                     self.callers.setdefault(callee, []).append(function)
                 if writer.has_strict_sum:

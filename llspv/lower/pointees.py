@@ -23,15 +23,18 @@ _C_TYPES: Final = {
 _C_POINTER: Final = re.compile(r"u?([a-z]+)(?:(\d+)| __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*")
 
 
-def assign_pointees(module: Module) -> None:
+def type_symbols(module: Module) -> None:
     for variable in module.variables.values():
         variable.type = _pointer_to(variable.type.space, variable.content)
     for function in module.functions.values():
         if any(argument.type.is_pointer for argument in function.arguments):
             _type_arguments(function)
-    for function in module.definitions():
-        if function.traits & types.HAS_POINTER:
-            _PointeeAssigner(function).run()
+
+
+def assign_pointees(function: Function) -> None:
+    """Follows `type_symbols`."""
+    if function.traits & types.HAS_POINTER:
+        _PointeeAssigner(function).run()
 
 
 def _pointer_to(space: int, pointee: Type) -> Type:
@@ -116,7 +119,8 @@ class _PointeeAssigner:
                 self.start(source.instructions)
                 phi.operands[index] = self.cast(self.current(phi.operands[index]), phi.type)
                 source.instructions.append(terminator)
-        self.function.blocks[0].instructions[:0] = self.prologue
+        if self.prologue:
+            self.function.blocks[0].instructions[:0] = self.prologue
 
     def start(self, emitted: list[Instruction]) -> None:
         self.emitted = emitted

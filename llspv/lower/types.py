@@ -41,24 +41,24 @@ class TypeTable:
         return found
 
     def _declare(self, type: Type) -> int:
-        intern = self.output.intern
+        output = self.output
         if type is types.BOOL:
-            return intern("OpTypeBool")
+            return output.intern("OpTypeBool")
         if type.is_int:
             assert not type.traits & types.ODD_INTEGER, f"{type} was not legalised"
-            return intern("OpTypeInt", type.bits, int(type.signed))
+            return output.intern("OpTypeInt", type.bits, int(type.signed))
         if type.is_float:
-            return intern("OpTypeFloat", type.bits)
+            return output.intern("OpTypeFloat", type.bits)
         if type.is_vector:
             assert not type.traits & types.ODD_VECTOR, f"{type} was not legalised"
-            return intern("OpTypeVector", self.id(type.element), type.count)
+            return output.intern("OpTypeVector", self.id(type.element), type.count)
         if type.is_pointer:
             return self._pointer(type)
         if type.kind == "array":
             return self._array(type)
         if type.kind == "struct":
             return self._struct(type)
-        return self._handle(type) if type.kind == "handle" else intern("OpTypeVoid")
+        return self._handle(type) if type.kind == "handle" else output.intern("OpTypeVoid")
 
     def _pointer(self, type: Type) -> int:
         if type.space == types.GENERIC and not self.target.scoped_memory:
@@ -92,4 +92,4 @@ class TypeTable:
         # Only kernels give an image an access qualifier.
         numbers = type.numbers[:6] if type.name == "spirv.Image" and self.target.shader else type.numbers
         parameters = [self.id(field) for field in type.fields]
-        return self.output.intern("OpType" + type.name.removeprefix("spirv."), *parameters, *numbers)
+        return self.output.intern_list("OpType" + type.name.removeprefix("spirv."), [*parameters, *numbers])

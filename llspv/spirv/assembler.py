@@ -41,7 +41,6 @@ class Assembler:
         self.imports: dict[str, int] = {}
         # The ids that have decls: only uses of these are recorded.
         self.decl_ids: set[int] = set()
-        self._plans: dict[str, Plan] = {}
 
     def new_id(self) -> int:
         result = self.bound
@@ -65,11 +64,10 @@ class Assembler:
         return words
 
     def plan(self, op: str) -> Plan:
-        plan = self._plans.get(op)
+        plan = _plans.get(op)
         if plan is None:
-            plan = _plans.get(op) or _plans.setdefault(op, Plan(grammar.instruction(op)))
-            self.requirements.use(plan.instruction)
-            self._plans[op] = plan
+            plan = _plans[op] = Plan(grammar.instruction(op))
+        self.requirements.use(plan.instruction)
         return plan
 
     def assemble(

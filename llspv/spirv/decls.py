@@ -42,11 +42,12 @@ class Function(Decl):
 
     def __init__(self, assembler: Assembler, signature: int, control: int | str) -> None:
         super().__init__(assembler.new_id())
-        return_type, *parameter_types = assembler.facts.definition(signature)[1]
+        types = assembler.facts.definition(signature)[1]
         self._assembler = assembler
         self._header: list[int] = []
-        assembler.assemble(self._header, "OpFunction", [return_type, control, signature], self.id)
-        self.parameters = [assembler.assemble(self._header, "OpFunctionParameter", [part]) for part in parameter_types]
+        assembler.assemble(self._header, "OpFunction", [types[0], control, signature], self.id)
+        parameter = assembler.plan("OpFunctionParameter")
+        self.parameters = [assembler.append(self._header, parameter, [type], 0) for type in types[1:]]
         self.entry = assembler.new_id()
         # The OpVariables, which must lead the first block.
         self.prologue: list[int] = []
@@ -75,7 +76,7 @@ class Function(Decl):
         self.words.clear()
 
     def has_body(self) -> bool:
-        return bool(self.packed.size or self.words)
+        return self.packed.size > 0 or len(self.words) > 0
 
     def write(self, binary: PackedWords) -> None:
         binary.extend(self._header)

@@ -18,12 +18,11 @@ MAX_BOUND: Final = 0x3FFFFF
 FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
 
 
-def string_words(text: str) -> tuple[int, ...]:
-    data = text.encode("utf-8", "surrogateescape")
-    if 0 in data:
+def string_words(text: str) -> list[int]:
+    if "\0" in text:
         raise BuildError(f"the string {text!r} holds a NUL")
-    count = len(data) // 4 + 1
-    return struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0"))
+    data = text.encode("utf-8", "surrogateescape") + b"\0\0\0\0"
+    return [data[at] | data[at + 1] << 8 | data[at + 2] << 16 | data[at + 3] << 24 for at in range(0, len(data) - 3, 4)]
 
 
 def float_bits(value: float, width: int) -> int:

@@ -75,6 +75,7 @@ class Entry:
         self.extensions = tuple(extensions.split())
         self.version = _parse_version(first)
         self.last_version = _parse_version(last)
+        self.needs_nothing = first == "1.0" and not (capabilities or last)
 
 
 def _parse_version(text: str) -> Version | None:
@@ -94,6 +95,7 @@ class _Table:
 
 
 _tables: Final[dict[str, _Table]] = {}
+_instructions: Final[dict[str, Entry]] = {}
 
 
 def _table(name: str) -> _Table:
@@ -113,8 +115,13 @@ def find(kind: str, key: str | int) -> Entry | None:
 
 
 def find_instruction(name: str) -> Entry | None:
-    kind = name[: name.find(".") + 1]
-    return find(kind if kind in EXTENDED_SETS else "Op", name)
+    entry = _instructions.get(name)
+    if entry is None:
+        kind = name[: name.find(".") + 1]
+        entry = find(kind if kind in EXTENDED_SETS else "Op", name)
+        if entry is not None:
+            _instructions[name] = entry
+    return entry
 
 
 def instruction(name: str) -> Entry:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Final
 
 from . import grammar
-from .assembler import Assembler
+from .assembler import Assembler, Plan
 from .decls import Decl, Function, reachable, results
 from .encoding import MAGIC, Encoding, Operand, first_word, float_bits, string_words
 from .errors import BuildError
@@ -102,7 +102,7 @@ class Module:
         if section != _GLOBALS:
             return self._assembler.assemble(self._sections[section], op, list(operands), result)
         dependencies: dict[int, None] = {}
-        return self._define(op, self._assembler.encode(plan, list(operands), dependencies), dependencies, result)
+        return self._define(plan, self._assembler.encode(plan, list(operands), dependencies), dependencies, result)
 
     # Mode setting
 
@@ -146,15 +146,24 @@ class Module:
         members: Sequence[Sequence[Decoration]] = (),
     ) -> int:
         """The id of a type, constant or string, emitted on first use. `members` holds each member's decorations."""
+        return self.intern_list(op, list(operands), tuple(decorations), tuple(members))
+
+    def intern_list(
+        self,
+        op: str,
+        operands: list[Operand],
+        decorations: tuple[Decoration, ...] = (),
+        members: tuple[Sequence[Decoration], ...] = (),
+    ) -> int:
         plan = self._assembler.plan(op)
         dependencies: dict[int, None] = {}
-        words = self._assembler.encode(plan, list(operands), dependencies)
-        if not decorations and not any(members):
-            return self._intern_words(op, words, dependencies)
+        words = self._assembler.encode(plan, operands, dependencies)
+        if not decorations and not any(len(member) for member in members):
+            return self._intern_words(plan, words, dependencies)
         key = (plan.instruction.number, tuple(words), *[self._decoration_key(each) for each in (decorations, *members)])
         result = self._cache.get(key)
         if result is None:
-            result = self._cache[key] = self._define(op, words, dependencies, 0)
+            result = self._cache[key] = self._define(plan, words, dependencies, 0)
             for decoration in decorations:
                 self.decorate(result, *decoration)
             for index, member in enumerate(members):
@@ -162,11 +171,11 @@ class Module:
                     self.decorate_member(result, index, *decoration)
         return result
 
-    def _intern_words(self, op: str, words: list[int], dependencies: dict[int, None]) -> int:
-        key = (self._assembler.plan(op).instruction.number, *words)
+    def _intern_words(self, plan: Plan, words: list[int], dependencies: dict[int, None]) -> int:
+        key = (plan.instruction.number, *words)
         result = self._cache.get(key)
         if result is None:
-            result = self._cache[key] = self._define(op, words, dependencies, 0)
+            result = self._cache[key] = self._define(plan, words, dependencies, 0)
         return result
 
     def constant(self, scalar_type: int, value: int | float, spec_id: int | None = None) -> int:
@@ -191,7 +200,7 @@ class Module:
         if kind == "OpTypeInt" and scalar[1] and bits >> scalar[0] - 1:
             bits -= 1 << scalar[0]  # A narrow signed literal fills its word with the sign.
         if spec_id is None and scalar[0] <= 32:
-            return self._intern_words(op, [scalar_type, bits & 0xFFFFFFFF], {})
+            return self._intern_words(self._assembler.plan(op), [scalar_type, bits & 0xFFFFFFFF], {})
         return self.intern(op, scalar_type, bits, decorations=decorations)
 
     def forward_pointer(self, storage: int | str) -> int:
@@ -208,13 +217,12 @@ class Module:
         self.emit("OpTypePointer", words[0], pointee, result=pointer)
         self._cache.setdefault((grammar.instruction("OpTypePointer").number, words[0], pointee), pointer)
 
-    def _define(self, op: str, words: list[int], dependencies: dict[int, None], result: int) -> int:
-        plan = self._assembler.plan(op)
+    def _define(self, plan: Plan, words: list[int], dependencies: dict[int, None], result: int) -> int:
         # A constant that holds a decl's address must follow that decl, so it becomes one too.
-        out = [] if dependencies else self._sections[_SECTIONS.get(op, _GLOBALS)]
+        out = [] if dependencies else self._sections[_SECTIONS.get(plan.instruction.name, _GLOBALS)]
         result = self._assembler.append(out, plan, words, result)
         if result:
-            self._facts.define(result, plan.instruction.name, words[plan.instruction.has_type :])
+            self._facts.define(result, plan.instruction.name, words[1:] if plan.instruction.has_type else words)
         if dependencies:
             decl = Decl(result)
             decl.words, decl.dependencies = out, dependencies
@@ -229,7 +237,7 @@ class Module:
     def name(self, target: int, name: str) -> None:
         self._check_id(self._name, target)
         text = string_words(name)
-        self._sections[_NAMES] += (first_word(self._name, len(text) + 2), target, *text)
+        self._sections[_NAMES].extend([first_word(self._name, len(text) + 2), target, *text])
 
     def decorate(self, target: int, *decoration: Operand) -> None:
         """Repeating a decoration has no effect. Export linkage keeps a decl that nothing uses."""
@@ -273,7 +281,8 @@ class Module:
     # Decls
 
     def function(self, return_type: int, parameter_types: Sequence[int] = (), control: int | str = 0) -> Function:
-        function = Function(self._assembler, self.intern("OpTypeFunction", return_type, *parameter_types), control)
+        signature = self.intern_list("OpTypeFunction", [return_type, *parameter_types])
+        function = Function(self._assembler, signature, control)
         self._add_decl(function)
         return function
 
@@ -340,6 +349,7 @@ class Module:
             words += _instruction("OpEntryPoint", head + self._interface(function, final.version))
         dropped = self._dropped_ids(reached)
         binary = PackedWords()
+        binary.reserve(sum(decl.packed.size for decl in reached if isinstance(decl, Function)) * 3 // 2)
         binary.extend(words)
         for index, section in enumerate(self._sections):
             binary.extend(_without(section, dropped) if dropped and index in _ABOUT_TARGETS else section)
@@ -366,7 +376,8 @@ class Module:
 
     def _interface(self, function: int, version: Version) -> list[int]:
         variables = [decl for decl in reachable(self._decls, [function]) if decl.storage]
-        return [decl.id for decl in variables if version >= (1, 4) or decl.storage in ("Input", "Output")]
+        lists_all = version >= (1, 4)
+        return [decl.id for decl in variables if lists_all or decl.storage in ("Input", "Output")]
 
     def _dropped_ids(self, reached: list[Decl]) -> set[int]:
         kept = set(reached)

@@ -18,7 +18,7 @@ class PackedWords:
     def append(self, word: i64) -> None:
         data, at = self._data, self.size
         if at == self._capacity:
-            self._grow(4)
+            self.reserve(4)
         data[at] = word & 0xFF
         data[at + 1] = word >> 8 & 0xFF
         data[at + 2] = word >> 16 & 0xFF
@@ -32,18 +32,19 @@ class PackedWords:
 
     def join(self, other: PackedWords) -> None:
         end = self.size + other.size
-        if end > self._capacity:
-            self._grow(other.size)
+        self.reserve(other.size)
         self._data[self.size : end] = other._data[: other.size]
         self.size = end
 
-    def _grow(self, needed: i64) -> None:
-        more = max(needed, self._capacity, 256)
-        self._data.extend(bytes(more))
-        self._capacity += more
+    def reserve(self, size: i64) -> None:
+        """Make room for that many more bytes."""
+        if self.size + size > self._capacity:
+            more = max(self.size + size - self._capacity, self._capacity, 64)
+            self._data.extend(bytes(more))
+            self._capacity += more
 
     def to_list(self) -> list[int]:
         return list(struct.unpack_from(f"<{self.size // 4}I", self._data))
 
     def to_bytes(self) -> bytes:
-        return bytes(self._data[: self.size])
+        return memoryview(self._data)[: self.size].tobytes()

@@ -64,7 +64,7 @@ class Requirements:
         self._extension_choices: list[tuple[list[str], Version | None]] = []
 
     def use(self, entry: Entry) -> None:
-        if entry not in self._seen:
+        if not entry.needs_nothing and entry not in self._seen:
             if entry.capabilities:
                 self.need_one_of(entry.capabilities, entry.name)
             self._make_available(entry, entry.name)

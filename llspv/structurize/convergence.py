@@ -22,7 +22,7 @@ _BARRIER_PREFIXES: Final = ("OpControlBarrier", "OpGroup")
 
 
 def _operation_level(op: str) -> int:
-    if op[0] != "O":
+    if ord(op[0]) != ord("O"):
         return INDEPENDENT
     if op.startswith(_COLLECTIVE_PREFIXES):
         return COLLECTIVE
@@ -41,8 +41,12 @@ def function_level(function: Function) -> int:
         if unknown:
             work += [current, *unknown]
         elif current.blocks:
-            levels = [_operation_level(op) for op in current.ops] + [callee.convergence for callee in called]
-            current.convergence = max(levels, default=INDEPENDENT)
+            level = INDEPENDENT
+            for op in current.ops:
+                level = max(level, _operation_level(op))
+            for callee in called:
+                level = max(level, callee.convergence)
+            current.convergence = level
         else:
             current.convergence = BARRIER if "convergent" in current.attributes else INDEPENDENT
     return function.convergence

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
+from functools import cache
+from typing import Any, Final
 
 from .graph import Flow, Graph
 
@@ -65,8 +66,6 @@ def _join_dominators(graph: Graph, flow: Flow) -> dict[int, int]:
     """The immediate dominators of at least the nodes that have several predecessors."""
     if all(len(sources) < 2 for sources in flow.predecessors):
         return {}
-    import networkx
-
     # A node with one way in and at most one way out is no join's immediate dominator, so networkx need not see it.
     stand_in = list(range(len(flow.rank)))
     edges: list[tuple[int, int]] = []
@@ -77,9 +76,16 @@ def _join_dominators(graph: Graph, flow: Flow) -> dict[int, int]:
         else:
             # Latest source first: the search for their common dominator then passes each node once.
             edges += [(stand_in[source], node) for source in reversed(sources)]
-    reduced: networkx.DiGraph[int] = networkx.DiGraph()
+    networkx, reduced = _networkx()
+    reduced.clear()
     reduced.add_edges_from(edges)
     found: dict[int, int] = networkx.immediate_dominators(reduced, 0)
-    # The graph's cached views refer back to it, which would leave it to the garbage collector.
-    vars(reduced).clear()
     return {node: parent for node, parent in found.items() if len(flow.predecessors[node]) > 1}
+
+
+@cache
+def _networkx() -> tuple[Any, Any]:
+    """The library, and one graph for all functions: making a graph costs as much as searching a small one."""
+    import networkx
+
+    return networkx, networkx.DiGraph()

@@ -24,12 +24,12 @@ from .shape import MAX_DEPTH, MAX_FRONTIER, Shape, too_deep
 # From this depth on, the larger part of a branch follows it under a guard, so only loops and log n levels add to it.
 FLAT_DEPTH: Final = 64
 
-# How an edge reaches its target.
+# How an edge reaches its target. Each jump is a bit.
 ARM: Final = 0
 FALL: Final = 1
 SWITCH_BREAK: Final = 2
-LOOP_BREAK: Final = 3
-CONTINUE: Final = 4
+LOOP_BREAK: Final = 4
+CONTINUE: Final = 8
 
 
 class Edge:
@@ -104,13 +104,17 @@ class Placement:
 
     def _route(self, edge: Edge) -> bool:
         """Make `edge` a jump if one serves all its targets; otherwise let it fall."""
-        kinds = {self._kind(target) for target in edge.targets} if len(edge.targets) <= MAX_FRONTIER else {FALL}
+        kinds = FALL
+        if len(edge.targets) <= MAX_FRONTIER:
+            kinds = 0
+            for target in edge.targets:
+                kinds |= self._kind(target)
         context = self.context
-        if len(kinds) == 1 and CONTINUE in kinds:
+        if kinds == CONTINUE:
             context.loop.continues.append(edge)
-        elif len(kinds) == 1 and LOOP_BREAK in kinds:
+        elif kinds == LOOP_BREAK:
             context.loop.breaks.append(edge)
-        elif FALL not in kinds and context is not context.loop:
+        elif not kinds & FALL and context is not context.loop:
             context.breaks.append(edge)
         else:
             self.falling.append(edge)
@@ -120,7 +124,10 @@ class Placement:
     def _connect(self, edges: list[Edge], node: int) -> set[int]:
         """Lead `edges` to `node`, and place it. Returns their targets."""
         self.order.append(node)
-        single = [(edge, min(edge.targets)) for edge in edges if len(edge.targets) == 1]
+        if len(edges) == 1:
+            self.graph.successors[edges[0].node][edges[0].slot] = node
+            return edges[0].targets
+        single = [(edge, target) for edge in edges if len(edge.targets) == 1 for target in edge.targets]
         targets: set[int] = set()
         for edge in edges:
             self.graph.successors[edge.node][edge.slot] = node
@@ -213,7 +220,7 @@ class Placement:
                 kinds.append(FALL)
             else:
                 kinds.append(ARM)
-        if len(kinds) == 2 and ARM in kinds and max(kinds) <= FALL:
+        if len(kinds) == 2 and min(kinds[0], kinds[1]) == ARM and max(kinds[0], kinds[1]) <= FALL:
             return self._selection(at, kinds, work)
         if len(kinds) == 2 and kinds[0] == kinds[1]:
             # Both edges would lead to one block, so the condition only picks the label.

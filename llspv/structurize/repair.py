@@ -97,7 +97,7 @@ class Repair:
             if block.instructions[0].op != "phi":
                 continue
             sources = self._sources(node)
-            if max(sources) < self.graph.block_count and len(sources) <= MAX_PHI_EDGES:
+            if all(source < self.graph.block_count for source in sources) and len(sources) <= MAX_PHI_EDGES:
                 continue
             phis = block.phis()
             stays = 1 < len(sources) <= MAX_PHI_EDGES
