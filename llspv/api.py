@@ -124,6 +124,10 @@ def free_memory() -> None:
     _shared.unfreed.close()
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:
     """Where LLVM and llspv share a core, each runs much faster in long turns."""
     group: list[tuple[str, bytes]] = []
@@ -151,12 +155,17 @@ def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes
         if options.structurize and sum(len(source) for _, source in group) > _SURELY_BRANCHES:
             import networkx  # noqa: F401
 
+        # On one core, each process would only keep driving the other out of the cache.
+        reads_ahead = core_count() > 1
         while group:
             names, texts = [name for name, _ in group], process.collect()
             group = next(groups, [])
-            process.submit(group, mode)
+            if reads_ahead:
+                process.submit(group, mode)
             for name, text in zip(names, texts, strict=True):
                 yield text if isinstance(text, Exception) else _outcome(text, name, options)
+            if not reads_ahead:
+                process.submit(group, mode)
     finally:
         _shared.idle.append(process)
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
+from ..api import core_count
 from .console import DONE, STDERR, interrupt_on_termination, say
 from .files import make_folder, write_files
 from .jobs import Outcome, Runner
@@ -66,8 +67,7 @@ def _share(jobs: list[Job], processes: int | None) -> list[list[Job]]:
     if processes == 1 or len(jobs) == 1:
         return [jobs]
     costs = {job: _cost(job) for job in jobs}
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(len(jobs), processes or min(cores, 1 + sum(costs.values()) // BYTES_PER_PROCESS))
+    count = min(len(jobs), processes or min(core_count(), 1 + sum(costs.values()) // BYTES_PER_PROCESS))
     shares: list[list[Job]] = [[] for _ in range(count)]
     loads = [0] * count
     for job in sorted(jobs, key=lambda job: -costs[job]):
