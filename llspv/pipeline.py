@@ -18,6 +18,7 @@ from .legalize import expand_intrinsics, legalize_types, split_aggregate_phis
 from .lower.kernels import describe_kernels
 from .lower.module import lower_module
 from .options import Options
+from .structurize import structurize
 from .target import Target
 
 
@@ -74,17 +75,14 @@ def _translate(
         lower_memory(module, target, layout)
     _dump("pointers", module, options)
 
-    if options.structurize:
-        from .structurize import structurize
-
-        for function in module.definitions():
+    for function in module.definitions():
+        if options.structurize:
             _draw(function, "before", options)
             structurize(function)
             _draw(function, "after", options)
-    if not target.shader:
-        for function in module.definitions():
+        if not target.shader:
             split_aggregate_phis(function)
-    elif not target.descriptor_sets:
+    if target.shader and not target.descriptor_sets:
         from .shader.opengl import adapt_to_opengl
 
         adapt_to_opengl(module, layout)
