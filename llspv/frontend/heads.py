@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from ..ir import types
 from .outline import symbol_span
-from .syntax import TOKEN, Parameter, Parser, Scope, starts_type
+from .syntax import Parameter, Parser, Scope, starts_type, tokenize
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -86,7 +86,7 @@ class Head:
 def _result(text: str, scope: Scope) -> Result:
     found = _results.get(text)
     if found is None:
-        parser = Parser(TOKEN.findall(text), scope)
+        parser = Parser(tokenize(text), scope)
         found = Result(parser)
         if not parser.lookups:
             _results[text] = found
@@ -96,7 +96,7 @@ def _result(text: str, scope: Scope) -> Result:
 def _parameter(text: str, scope: Scope) -> Parameter:
     found = _parameters.get(text)
     if found is None:
-        parser = Parser(TOKEN.findall(text), scope)
+        parser = Parser(tokenize(text), scope)
         found = Parameter(parser)
         if not parser.lookups:
             _parameters[text] = found

@@ -161,10 +161,12 @@ def canonical(source: bytes, mode: bytes) -> bytes:
     unoptimised = text.find(b" optnone ", text.rfind(b"\n}\n") + 1) >= 0
     if verified and not (inline or handles_in_memory or unoptimised):
         return text
-    module = _parse(_edited(text, bool(inline)))
-    if not _verify(module):
-        # A call that is still not permitted is an error.
-        module.verify()
+    edited = _edited(text, bool(inline))
+    if edited != text or not verified:
+        module = _parse(edited)
+        if not _verify(module):
+            # A call that is still not permitted is an error.
+            module.verify()
     for position, function in enumerate(module.functions if inline else []):
         if position in inline:
             function.add_function_attribute("alwaysinline")

@@ -8,7 +8,7 @@ from ..diagnostics import Unsupported
 from ..ir.constants import Scalar
 from ..ir.values import Location, Metadata
 from ..options import MAX_NESTING
-from .syntax import TOKEN, Parser, Scope, unquote
+from .syntax import Parser, Scope, tokenize, unquote
 
 
 class NodeTable:
@@ -39,7 +39,7 @@ class NodeTable:
         strings = text[4:-2].split('", !"')
         if text.startswith('!{!"') and text.endswith('"}') and text.count('"') == 2 * len(strings) and "\\" not in text:
             return tuple(strings)
-        parser = Parser(TOKEN.findall(text, 2), self.scope)
+        parser = Parser(tokenize(text, 2), self.scope)
         operands: list[object] = []
         while not parser.accept("}"):
             token = parser.peek()

@@ -20,7 +20,7 @@ from .initializers import fold_initializer
 from .metadata import Attachments, NamedMetadata, NodeTable
 from .outline import Outline
 from .shape_cache import ShapeCache
-from .syntax import TOKEN, Parser, Scope, starts_type, unquote
+from .syntax import Parser, Scope, starts_type, tokenize, unquote
 from .triples import pointer_bits
 
 _TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
@@ -143,7 +143,7 @@ class Reader(ModuleScope):
         line = self.outline.variables.get(token)
         if line is None:
             return
-        table = Parser(TOKEN.findall(line, line.index("[")), self).typed_constant()
+        table = Parser(tokenize(line, line.index("[")), self).typed_constant()
         for row in table.elements if isinstance(table, Aggregate) else []:
             function = row.elements[1] if isinstance(row, Aggregate) else None
             if isinstance(function, Function):
@@ -171,7 +171,7 @@ class Reader(ModuleScope):
         found = self._types.get(token)
         if found is None:
             text = self.outline.types[token].removeprefix("type ")
-            found = types.struct(()) if text == "opaque" else Parser(TOKEN.findall(text), self, depth).type()
+            found = types.struct(()) if text == "opaque" else Parser(tokenize(text), self, depth).type()
             self._types[token] = found
             self.module.type_names.setdefault(found, unquote(token[1:]))
         return found
@@ -230,7 +230,7 @@ class Reader(ModuleScope):
 
     def _variable(self, token: str) -> Value:
         line = self.outline.variables[token]
-        parser = Parser(TOKEN.findall(line), self)
+        parser = Parser(tokenize(line), self)
         words: list[str] = []
         space = 0
         while parser.peek() not in ("global", "constant", "alias", "ifunc"):

@@ -18,13 +18,13 @@ from .lines import MARK
 from .syntax import (
     CASTS,
     METADATA,
-    TOKEN,
     TOKEN_TYPE,
     Parameter,
     Parser,
     Scope,
     shuffle_mask,
     starts_type,
+    tokenize,
     unquote,
 )
 
@@ -99,7 +99,7 @@ def holds_expression(value: Value) -> bool:
 
 class _ShapeParser(Parser):
     def __init__(self, text: str, holes: list[str], scope: Scope) -> None:
-        tokens: list[str] = TOKEN.findall(text)
+        tokens: list[str] = tokenize(text)
         self.shape = Shape()
         self.result = self.shape.prototype
         self.hole_at: dict[int, int] = {}

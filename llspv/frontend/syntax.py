@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from ..diagnostics import Unsupported
 from ..ir import types
@@ -13,7 +13,9 @@ from ..ir.types import Type
 from ..ir.values import INBOUNDS, Instruction, Value
 from ..options import MAX_NESTING
 
-TOKEN: Final = re.compile(r' ?([-+%@!#$.\\0-9A-Za-z_]+(?:"[^"]*")?|"[^"]*"|[^ \n])')
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
 NAME: Final = r'(?:[-.$0-9A-Za-z_]+|"[^"]*")'
 
 CASTS: Final = frozenset(
@@ -35,8 +37,27 @@ _PRIMITIVES: Final = {
 _FOREIGN_TYPES: Final = frozenset(["bfloat", "fp128", "x86_fp80", "ppc_fp128", "x86_amx", "label"])
 _SPACES: Final = frozenset([0, 1, 2, 3, 4, 7, 8, 10, 11, 12, 13])
 _BYTES: Final[list[Value]] = [Scalar(types.I8, byte) for byte in range(256)]
+_IN_WORDS: Final = bytes([bool(re.match(rb"[-+%@!#$.\\\w]", bytes([byte]))) for byte in range(256)])
 _MAX_INTEGER_BITS: Final = 4096
 _MAX_LANES: Final = 4096
+
+
+def tokenize(text: str, start: i64 = 0) -> list[str]:
+    """A token is a word, a quoted string, a word joined to one, or any other character but white space."""
+    tokens: list[str] = []
+    length: i64 = len(text)
+    while start < length:
+        end = start
+        while end < length and _IN_WORDS[ord(text[end])]:
+            end += 1
+        if end < length and ord(text[end]) == ord('"'):
+            end = text.index('"', end + 1) + 1
+        if end > start:
+            tokens.append(text[start:end])
+        elif ord(text[start]) != ord(" ") and ord(text[start]) != ord("\n"):
+            tokens.append(text[start])
+        start = max(end, start + 1)
+    return tokens
 
 
 def string_bytes(quoted: str) -> bytes:

@@ -104,7 +104,10 @@ class Decls:
         if isinstance(value, Scalar):
             return output.constant_bits(type, value.bits)
         if isinstance(value, Aggregate):
-            elements = [self.constant(element) for element in value.elements]
+            # The builder caches scalars itself.
+            elements = [
+                self._new_constant(each) if isinstance(each, Scalar) else self.constant(each) for each in value.elements
+            ]
             is_plain = not self._specialised or self._specialised.isdisjoint(elements)
             op = "OpConstantComposite" if is_plain else "OpSpecConstantComposite"
             result = output.intern_list(op, [type, *elements], value.decorations)

@@ -54,6 +54,7 @@ _METHODS: Final = {
     "OpVariable": "variable",
 }
 _DECORATION: Final = [grammar.Kind("Decoration")]
+_CONSTANT: Final = 43
 _LINKAGE: Final = 41
 _IMPORT: Final = 1
 
@@ -82,7 +83,7 @@ class Module:
         self.value_types = self._facts.value_types
         self._sections: list[list[int]] = [[] for _ in range(_GLOBALS + 1)]
         self._memory_model: list[int] = []
-        self._cache: dict[tuple[object, ...], int] = {}
+        self._cache: dict[tuple[object, ...] | int, int] = {}
         self._decorations: set[tuple[int, ...]] = set()
         self._encoded_decorations: dict[Decoration, tuple[grammar.Entry, tuple[int, ...]]] = {}
         self._name = grammar.instruction("OpName")
@@ -172,7 +173,9 @@ class Module:
         return result
 
     def _intern_words(self, plan: Plan, words: list[int], dependencies: dict[int, None]) -> int:
-        key = (plan.instruction.number, *words)
+        number = plan.instruction.number
+        # A table may hold millions of one-word constants, and an integer is the smallest key.
+        key = words[0] << 32 | words[1] if number == _CONSTANT and len(words) == 2 else (number, *words)
         result = self._cache.get(key)
         if result is None:
             result = self._cache[key] = self._define(plan, words, dependencies, 0)
@@ -221,7 +224,8 @@ class Module:
         # A constant that holds a decl's address must follow that decl, so it becomes one too.
         out = [] if dependencies else self._sections[_SECTIONS.get(plan.instruction.name, _GLOBALS)]
         result = self._assembler.append(out, plan, words, result)
-        if result:
+        # Of a constant, the rules ask only whether it is zero.
+        if result and (plan.instruction.number != _CONSTANT or not words[1]):
             self._facts.define(result, plan.instruction.name, words[1:] if plan.instruction.has_type else words)
         if dependencies:
             decl = Decl(result)

@@ -17,7 +17,7 @@ class PackedWords:
 
     def append(self, word: i64) -> None:
         data, at = self._data, self.size
-        if at == self._capacity:
+        if at + 4 > self._capacity:
             self.reserve(4)
         data[at] = word & 0xFF
         data[at + 1] = word >> 8 & 0xFF

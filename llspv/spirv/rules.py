@@ -17,7 +17,7 @@ class Facts:
 
     def __init__(self) -> None:
         self.kernel = False
-        # Types and constants.
+        # Types, and the constants that may be zero.
         self.definitions: dict[int, Definition] = {}
         self.value_types: dict[int, int] = {}
         # For a type that holds 8- or 16-bit numbers, the sum of those widths.

@@ -131,6 +131,23 @@ def test_halves_in_memory_need_less_than_half_values():
     assert "Float16" in module.capabilities
 
 
+@pytest.mark.parametrize("length", [1, 2, 3, 7, 300])
+def test_packed_and_listed_words_give_the_same_bytes(length):
+    binaries = []
+    for packs in (False, True):
+        module = kernel_module()
+        u32, kernel = module.intern("OpTypeInt", 32, 0), empty_entry(module)
+        for number in range(length):
+            kernel.emit("OpCopyObject", u32, module.constant(u32, 0xFFFFFF00 + number))
+        kernel.emit("OpNop")
+        if packs:
+            kernel.pack()
+        kernel.emit("OpReturn")
+        binaries.append(module.to_bytes())
+    assert binaries[0] == binaries[1]
+    assert disassemble(binaries[0]).count("OpCopyObject") == length
+
+
 def test_alternative_capabilities_keep_to_the_kind_of_module():
     kernel, shader = kernel_module(), shader_module()
     for module in (kernel, shader):
