@@ -10,8 +10,9 @@ from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
 COMPILED_PACKAGES = "builtins frontend ir legalize lower shader spirv structurize"
-# A script that a child process runs, and data with nothing to speed up.
-INTERPRETED = {"llspv/frontend/llvm_step.py", "llspv/frontend/llvm_process.py", "llspv/spirv/tables.py"}
+# What runs before or in LLVM's process, where loading the compiled library would only delay it, and plain data.
+INTERPRETED = {f"llspv/frontend/{name}.py" for name in ("__init__", "inlining", "llvm_process", "llvm_step")}
+INTERPRETED.add("llspv/spirv/tables.py")
 # By default a function may be replaced at load time, so the compiler can neither inline it nor call it directly.
 SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]
 

@@ -97,8 +97,9 @@ def translate_many(inputs: Iterable[tuple[str, bytes]], **options: Any) -> Itera
     """Give each (name, content) its result or its failure, in order. LLVM reads ahead meanwhile."""
     settings = Options(**options)
     target = settings.target("vulkan1.3" if settings.pointers == "addresses" else "opencl")
-    flatten = llvm_step.FLATTEN if target.shader else llvm_step.KEEP_CALLS
-    return _outcomes(inputs, settings, flatten if settings.target_env else llvm_step.FLATTEN_SHADERS)
+    flatten = llvm_step.SHARE if target.shares_functions else llvm_step.FLATTEN
+    mode = flatten if target.shader else llvm_step.KEEP_CALLS
+    return _outcomes(inputs, settings, mode if settings.target_env else llvm_step.FLATTEN_SHADERS)
 
 
 def warm_up() -> None:

@@ -33,6 +33,11 @@ class Target(NamedTuple):
     def vector_lengths(self) -> tuple[int, ...]:
         return (2, 3, 4) if self.shader else (2, 3, 4, 8, 16)
 
+    @property
+    def shares_functions(self) -> bool:
+        """Whether a shader's function may take buffers and images, where otherwise it is always inlined."""
+        return self.descriptor_sets and not self.buffer_addresses
+
     def allows(self, extension: str) -> bool:
         return (extension in self.extensions) != self.all_extensions
 

@@ -17,6 +17,12 @@ from . import llvm_step
 
 LLVM_MAJOR: Final = 22
 
+# The child loads this very llspv, wherever it came from, and nothing else from beside it.
+_START: Final = (
+    "import sys; sys.path.insert(0, sys.argv[1]); import llspv; del sys.path[0]; "
+    "from llspv.frontend.llvm_step import main; main()"
+)
+_PACKAGE_PARENT: Final = os.path.abspath(os.path.join(__file__, "../../.."))
 _COMPILE: Final = "make IR with: clang -target spir64 -c -emit-llvm kernel.cl"
 _FOREIGN_FILES: Final = {
     (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"): ("a SPIR-V module", _COMPILE),
@@ -144,7 +150,7 @@ class LlvmProcess:
         if self._child is None or self._child.returncode is not None:
             self._end_child()
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-S", os.path.join(os.path.dirname(__file__), "llvm_step.py")],
+                [sys.executable, "-P", "-S", "-c", _START, _PACKAGE_PARENT],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

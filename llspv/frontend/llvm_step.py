@@ -1,4 +1,4 @@
-"""The child process that runs LLVM, which aborts on some bad input. It is a script, and imports nothing of llspv.
+"""The child process that runs LLVM, which aborts on some bad input.
 
 A message is a tag byte, a length and a payload. A request is some INPUT messages and then a mode; for each input the
 answer has the printed module, or LLVM's message. The only module that imports llvmlite.
@@ -10,20 +10,21 @@ import os
 import re
 import resource
 import signal
-from collections import Counter
 from contextlib import ExitStack
 from io import BufferedIOBase
+
+from .inlining import NAME, functions_to_inline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Modes: whether to inline the functions that pass pointers or handles, as shader targets need.
-KEEP_CALLS, FLATTEN, FLATTEN_SHADERS = b"k", b"f", b"s"
+# Modes: whether to inline the functions that pass pointers or handles, as shader targets need. That is none,
+# all, all but those that can be shared, or all if the triple names a shader target.
+KEEP_CALLS, FLATTEN, SHARE, FLATTEN_SHADERS = b"k", b"f", b"h", b"s"
 INPUT, DONE, REJECTED = b"i", b"d", b"r"
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
-_NAME = rb'@(?:[-\w.$]+|"[^"]*")'
 _WORTH_A_FORK = 1 << 19
 _SPIR_LAYOUT = "e-%si64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 _open_module = ExitStack()
@@ -113,27 +114,6 @@ def _verified_text(module: Any, in_parallel: bool) -> tuple[bytes, bool]:
     return _printed(module), verified
 
 
-def _passes_pointers(head: bytes) -> bool:
-    # A named struct may hold one. It starts with % as an argument's name does, but a space follows it.
-    signature = head[: head.rindex(b")")]
-    return re.search(rb'\bptr\b|target\(|%(?:[-\w.$]+|"[^"]*")[ \]]', signature) is not None
-
-
-def _to_inline(text: bytes) -> set[int]:
-    """The positions, among the functions, of those that are called and may get or give a pointer or a handle.
-
-    That is through the signature, through an integer, or through memory.
-    """
-    mentions = Counter(re.findall(b"(" + _NAME + rb")[(\n]", text))
-    found: set[int] = set()
-    for position, head in enumerate(re.finditer(rb'\nde(fine|clare) (?:[^@"]+|"[^"]*")*+(' + _NAME + rb")\(.*", text)):
-        if head[1] == b"fine" and mentions[head[2]] > 1:
-            body = text[head.end() : text.index(b"\n}\n", head.end())]
-            if _passes_pointers(head[0]) or re.search(rb"inttoptr|ptrtoint|(?:load|store)(?: \w+)* ptr\b", body):
-                found.add(position)
-    return found
-
-
 def _edited(text: bytes, inlining: bool) -> bytes:
     """What llvmlite can change only as text: attributes, calling conventions and the callee behind an alias."""
     # clang up to 19 lets a kernel call a kernel, which LLVM no longer does.
@@ -141,9 +121,9 @@ def _edited(text: bytes, inlining: bool) -> bytes:
     unwanted = rb" (?:optnone|noinline)\b" if inlining else rb" optnone\b"
     # A group may not be empty, and nothing unwinds on a device.
     text = re.sub(rb'\nattributes #[^"\n]*', lambda group: re.sub(unwanted, b" nounwind", group[0]), text)
-    aliases = dict(re.findall(b"\n(" + _NAME + rb') = [^"\n]*alias .* (' + _NAME + b")(?=\n)", text))
+    aliases = dict(re.findall(b"\n(" + NAME + rb') = [^"\n]*alias .* (' + NAME + b")(?=\n)", text))
     if inlining and aliases:
-        call = rb"(\n  [^@\n]*call [^@\n]*)(" + _NAME + b")"
+        call = rb"(\n  [^@\n]*call [^@\n]*)(" + NAME + b")"
         text = re.sub(call, lambda found: b"%s%s" % (found[1], aliases.get(found[2], found[2])), text)
     return text
 
@@ -154,8 +134,8 @@ def canonical(source: bytes, mode: bytes) -> bytes:
         source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
     module = _parse(source)
     text, verified = _verified_text(module, len(source) > _WORTH_A_FORK)
-    flatten = mode == FLATTEN or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
-    inline = _to_inline(text) if flatten else set()
+    flatten = mode in (FLATTEN, SHARE) or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
+    inline = functions_to_inline(text, mode == SHARE) if flatten else set()
     handles_in_memory = flatten and (b" = alloca ptr" in text or b" = alloca target(" in text)
     # Attribute groups come after the last function.
     unoptimised = text.find(b" optnone ", text.rfind(b"\n}\n") + 1) >= 0
@@ -216,7 +196,7 @@ def serve(requests: BufferedIOBase, answers: BufferedIOBase) -> None:
         sources, mode = _request(requests)
 
 
-if __name__ == "__main__":
+def main() -> None:
     try:
         with open(0, "rb") as requests, open(1, "wb") as answers:
             serve(requests, answers)

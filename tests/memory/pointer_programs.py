@@ -57,7 +57,7 @@ def _text(data):
 
 
 class Program:
-    def __init__(self, seed, pointer_bits=64, through_numbers=True, steps=40):
+    def __init__(self, seed, pointer_bits=64, through_numbers=True, steps=40, through_calls=False):
         self.random = random.Random(seed)
         self.size_t = f"i{pointer_bits}"
         self.triple = "spir64" if pointer_bits == 64 else "spir"
@@ -67,11 +67,12 @@ class Program:
         self.initial = {name: self.random.randbytes(SLICE * (ITEMS if name in PER_ITEM else 1)) for name in OBJECTS}
         self.memory = [{name: self.slice_of(name, item) for name in OBJECTS} for item in range(ITEMS)]
         self.results = [bytearray() for _ in range(ITEMS)]
-        self.numbers = []
+        self.numbers, self.functions = [], {}
         self.pointers = [self.root(name) for name in ["%out", *self.random.sample(list(OBJECTS)[1:], 4)]]
         roots = self.pointers.copy()
         actions = [self.step, self.step, self.choose, self.walk, self.compare, *[self.load, self.store] * 3]
         actions += [self.through_integer, self.through_memory] * through_numbers
+        actions += [self.call] * 8 * through_calls
         actions += [self.transfer] * self.random.choice([0, 2])
         for _ in range(steps):
             self.random.choice(actions)(self.random.choice(self.pointers))
@@ -285,6 +286,34 @@ class Program:
             self.lines.append(f"store {type} {value}, {pointer.typed}, align {self.stated(pointer, TYPES[type][1])}")
             self.write(pointer, data)
 
+    def function(self, result, name, parameters, lines):
+        """Long enough to be shared."""
+        padding = [f"%pad{number} = add i32 0, 0" for number in range(40)]
+        self.functions[name] = "\n".join([f"define internal {result} {name}({parameters}) {{", *padding, *lines, "}"])
+        return f"call {result} {name}"
+
+    def call(self, pointer):
+        """Copy a value in a function that has another read it, from a step further on."""
+        source, type = self.random.choice(self.pointers), self.types[0]
+        if not pointer.writable or not {pointer.space, source.space} <= {1, 2, 3}:
+            return
+        to, start = (f"ptr addrspace({each.space})" for each in (pointer, source))
+        step = self.random.choice([0, 32]) if source.room > 64 else 0
+        stored, loaded = (self.stated(each, TYPES[type][1]) for each in (pointer, source))
+        read = self.function(type, f"@read.{source.space}.{loaded}", f"{start} %p", [
+            f"%v = load {type}, {start} %p, align {loaded}", f"ret {type} %v",
+        ])  # fmt: skip
+        name = f"@copy.{pointer.space}.{stored}.{source.space}.{loaded}"
+        copy = self.function(type, name, f"{to} %to, i32 %step, {start} %from", [
+            f"%p = getelementptr [32 x i8], {start} %from, i32 %step", f"%v = {read}({start} %p)",
+            f"store {type} %v, {to} %to, align {stored}", f"ret {type} %v",
+        ])  # fmt: skip
+        further = Pointer("", source.space, tuple((each, offset + step) for each, offset in source.places))
+        for _ in range(self.random.choice([1, 2])):
+            data = self.read(further, [TYPES[type][0]] * ITEMS)
+            self.record(type, self.emit(f"{copy}({pointer.typed}, i32 {step // 32}, {source.typed})"), data)
+            self.write(pointer, data)
+
     def transfer(self, pointer):
         if not pointer.writable:
             return
@@ -315,7 +344,7 @@ class Program:
         buffers = ", ".join(
             f"ptr addrspace(1) noalias {name}" for name in ("%results", "%out", "%other", "%in", "%numbers")
         )
-        body = "\n".join(self.lines)
+        body, functions = "\n".join(self.lines), "\n".join(self.functions.values())
         return f"""
 target triple = "{self.triple}-unknown-unknown"
 @shared = internal addrspace(3) global {whole} undef, align 32
@@ -323,6 +352,7 @@ target triple = "{self.triple}-unknown-unknown"
 @kept = internal addrspace(1) global {whole} {_text(self.initial["@kept"])}, align 32
 @table = internal addrspace(2) constant {one} {_text(self.initial["@table"])}, align 32
 declare {self.size_t} @_Z13get_global_idj(i32)
+{functions}
 define spir_kernel void @test({buffers}, ptr addrspace(3) %scratch, ptr byval({one}) align 32 %value) {{
 entry:
 %stack = alloca {one}, align 32

@@ -19,10 +19,20 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_program(seed):
-    device, bits, options = SETTINGS[seed % len(SETTINGS)]
-    program = Program(seed, bits, through_numbers=(device, bits) != ("vulkan-addresses", 32))
+def check(program, device, options):
     run = Device(device).run(program.ir, "test", program.arguments(Local), ITEMS, ITEMS, **options)
     for ordinal, expected in enumerate(program.expected()):
         assert run[ordinal].tobytes().hex(" ", -32).split() == expected.hex(" ", -32).split()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_program(seed):
+    device, bits, options = SETTINGS[seed % len(SETTINGS)]
+    check(Program(seed, bits, through_numbers=(device, bits) != ("vulkan-addresses", 32)), device, options)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_program_with_shared_functions(seed):
+    settings = [each for each in SETTINGS if each[0] == "vulkan"]
+    device, bits, options = settings[seed % len(settings)]
+    check(Program(seed, bits, through_numbers=False, steps=60, through_calls=True), device, options)

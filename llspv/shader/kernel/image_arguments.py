@@ -53,21 +53,22 @@ class ImageArguments:
         self.images: dict[Value, ImageArgument] = {}
         self.ordinals: dict[Value, int] = {}
         self.derived: dict[tuple[Value, str, Type], Argument] = {}
-        if described is None:
-            return
-        for argument, place in zip(function.arguments, described["args"], strict=True):
-            self.ordinals[argument] = place["ordinal"]
+        for argument in function.arguments:
             if argument.type.name == "spirv.Image":
-                image = self.images[argument] = ImageArgument(argument, target)
-                image.declare(argument, F32)
-                place["kind"] = image.kind
+                self.images[argument] = ImageArgument(argument, target)
+                self.images[argument].declare(argument, F32)
+        if described is not None:
+            for argument, place in zip(function.arguments, described["args"], strict=True):
+                self.ordinals[argument] = place["ordinal"]
+                if argument in self.images:
+                    place["kind"] = self.images[argument].kind
 
     def image(self, value: Value) -> ImageArgument:
         self.check(value)
         return self.images[value]
 
     def check(self, value: Value) -> None:
-        if value not in self.ordinals:
+        if value not in self.ordinals and value not in self.images:
             raise Unsupported(
                 "a shader cannot keep an image or sampler in memory", "use the kernel's argument directly", value
             )

@@ -116,7 +116,7 @@ def _normalize(builder: Builder, image: ImageArgument, coordinate: Value, flags:
 
 
 class Images:
-    """Expands one function. Its images and samplers are the kernel's own: other functions have been inlined."""
+    """Expands one function. Unless it is a kernel, it takes no sampler, and only images of floats to read."""
 
     def __init__(
         self, function: Function, target: Target, described: KernelLayout | None, literals: LiteralSamplers
@@ -163,7 +163,8 @@ class Images:
                     continue
                 traits = instruction.type.traits
                 for operand in instruction.operands:
-                    traits |= operand.type.traits
+                    if not (operand.type.traits & HAS_HANDLE and self._is_passed(operand, instruction)):
+                        traits |= operand.type.traits
                 if traits & HAS_HANDLE:
                     raise Unsupported(
                         f"a shader cannot use an image or sampler in '{instruction.op}'",
@@ -171,6 +172,10 @@ class Images:
                         instruction,
                         self.function,
                     )
+
+    def _is_passed(self, handle: Value, user: Instruction) -> bool:
+        is_defined = user.callee is not None and bool(user.callee.blocks)
+        return is_defined and self.target.shares_functions and handle in self.arguments.images
 
     def _for_each_image(self, builder: Builder, instruction: Instruction) -> Value:
         source, rule = instruction.operands[0], self.by_op[instruction.op]

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from ...ir.values import Instruction, Module, Value
+from ...ir.values import Function, Instruction, Module, Value
 from ...layout import MODULE_SET, KernelLayout, Layout
 from ...target import Target
 from ..features import list_operation_features
 from ..kernel.uses import Uses
 from .addresses import Addresses
 from .arguments import Arguments
+from .calls import SharedCalls
 from .crowds import join_allocas
 from .declarations import Declarations
 from .lowering import FunctionLowering
 from .narrowing import narrow_indices
 from .points_to import PointsTo
 from .program_data import ProgramData
+from .specialisation import specialise
 from .storage import DeviceStorage
+from .twins import merge_twins
 from .usage import record_usage, synchronising_functions
 from .values import PointerValues
 
@@ -23,7 +26,9 @@ _FIRST_LOCAL_ID = 3
 
 
 def lower_memory(module: Module, target: Target, layout: Layout) -> None:
-    analysis = _analyse(module, target)
+    shared = specialise(module) if target.shares_functions else []
+    analysis = _analyse(module, target, shared)
+    calls = SharedCalls(shared, analysis.parameters)
     for survey in analysis.surveys:
         record_usage(survey)
     synchronising = synchronising_functions(module, analysis.surveys)
@@ -42,20 +47,21 @@ def lower_memory(module: Module, target: Target, layout: Layout) -> None:
             arguments.declare(described[function.name], local_ids, coherent)
             binding_count = max(binding_count, arguments.binding_count)
         device = DeviceStorage(declarations.resources, coherent or analysis.device.volatile)
-        FunctionLowering(survey, PointerValues(survey, addresses, declarations, device), arguments).run()
+        FunctionLowering(survey, PointerValues(survey, addresses, declarations, device), arguments, calls).run()
         if arguments is not None:
             function.execution_model, function.arguments = "GLCompute", []
     declarations.finish()
+    merge_twins(module, shared)
     narrow_indices(module)
     list_operation_features(module, layout)
     if described and not target.descriptor_sets:
         _follow_arguments(module, layout, binding_count)
 
 
-def _analyse(module: Module, target: Target) -> PointsTo:
+def _analyse(module: Module, target: Target, shared: list[Function]) -> PointsTo:
     joined: set[Value] = set()
     while True:
-        analysis = PointsTo(module, target, ProgramData(module, joined))
+        analysis = PointsTo(module, target, ProgramData(module, joined), shared)
         if not analysis.crowded:
             return analysis
         joined |= analysis.crowded

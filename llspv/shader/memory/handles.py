@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from ...ir.builder import Builder
-from ...ir.values import Block, Instruction, Value, Variable
+from ...ir.values import Block, Instruction, Value
 
 
 class Handles:
-    def __init__(self, variables: dict[Value, Variable]) -> None:
-        # The variable of each kernel argument that is a handle.
-        self._variables = variables
+    def __init__(self) -> None:
+        # The variable of each argument that is a handle, or the parameter that points to that variable.
+        self.variables: dict[Value, Value] = {}
         self._made: dict[tuple[Block, Value, Value], Value] = {}
 
-    def load(self, b: Builder, variable: Variable) -> Value:
+    def load(self, b: Builder, variable: Value) -> Value:
         key = (b.block, variable, variable)
         found = self._made.get(key)
         if found is None:
-            found = self._made[key] = b.keep(Instruction("load", variable.content, [variable]))
+            found = self._made[key] = b.keep(Instruction("load", variable.type.element, [variable]))
         return found
 
     def use(self, b: Builder, instruction: Instruction) -> Value | None:
         """A rule for the operations that take handles."""
         operands = instruction.operands
         for position, operand in enumerate(operands):
-            if operand in self._variables:
-                operands[position] = self.load(b, self._variables[operand])
+            if operand in self.variables:
+                operands[position] = self.load(b, self.variables[operand])
         if instruction.op != "OpSampledImage":
             return None
         earlier = self._made.setdefault((b.block, operands[0], operands[1]), instruction)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Final
 
 from ...diagnostics import Unsupported
@@ -12,6 +13,7 @@ from ...legalize.cleanup import remove_dead_code
 from . import access
 from .arguments import Arguments
 from .atomics import perform_atomic
+from .calls import SharedCalls
 from .comparisons import comparison_rules
 from .handles import Handles
 from .objects import OWN
@@ -28,12 +30,19 @@ _PROLOGUE: Final = "llspv.prologue"
 
 
 class FunctionLowering:
-    def __init__(self, survey: Survey, values: PointerValues, arguments: Arguments | None) -> None:
+    def __init__(self, survey: Survey, values: PointerValues, arguments: Arguments | None, calls: SharedCalls) -> None:
         self.survey = survey
         self.values = values
         self.arguments = arguments
+        self.calls = calls
         self.stray_loads = StrayLoads(survey, values)
-        self.handles = Handles(arguments.handles if arguments is not None else {})
+        self.handles = Handles()
+        if arguments is not None:
+            self.handles.variables.update(arguments.handles)
+        elif survey.function in calls.sites:
+            calls.receive(survey.function, values, self.handles)
+        # Otherwise its handles are HLSL's, which have been loaded already.
+        self.has_kernel_handles = arguments is not None or survey.function in calls.sites
 
     def run(self) -> None:
         function = self.survey.function
@@ -42,7 +51,9 @@ class FunctionLowering:
             if use.op == "call" and use.callee is not None and not use.callee.blocks:
                 message = f"the function '{use.callee.name}' is called but not defined"
                 raise Unsupported(message, "first join its IR to this with llvm-link", use, function)
-            if use.op not in rules and use.op not in BARRIERS:
+            if (use.op not in rules and use.op not in BARRIERS) or (
+                use.callee not in self.calls.sites and use.op == "call"
+            ):
                 raise Unsupported(f"'{use.op}' takes a pointer, which a shader cannot pass", "avoid it", use, function)
         function.blocks[0].instructions.insert(0, Instruction(_PROLOGUE, VOID, []))
         function.ops.add(_PROLOGUE)
@@ -56,11 +67,12 @@ class FunctionLowering:
             "load": self._load,
             "store": self._store,
             "trunc": _undo_extension,
+            "call": partial(self.calls.send, self.values, self.handles),
         }
         for op in self.survey.function.ops:
             if op.startswith("OpAtomic"):
                 rules[op] = self._atomic
-            elif self.arguments is not None and op.startswith(("OpImage", "OpSampledImage")):
+            elif self.has_kernel_handles and op.startswith(("OpImage", "OpSampledImage")):
                 rules[op] = self.handles.use
         return rules | self.values.rules() | comparison_rules(self.values) | transfer_rules(self.survey, self.values)
 
@@ -75,7 +87,7 @@ class FunctionLowering:
     def _load(self, b: Builder, load: Instruction) -> Value | None:
         address, type = load.operands[0], load.type
         if not is_opaque(address.type):
-            is_resource = self.arguments is not None and type.kind == "handle"
+            is_resource = self.has_kernel_handles and type.kind == "handle"
             return self.handles.load(b, address) if is_resource and isinstance(address, Variable) else None
         alignment = alignment_of(self.survey.pointers[address], load.align)
         pointer = self.stray_loads.divert(b, address)

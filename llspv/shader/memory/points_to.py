@@ -41,14 +41,25 @@ def _concerned(function: Function) -> list[Instruction]:
     ]
 
 
+def _parameter(argument: Argument) -> Pointer:
+    pointer = Pointer()
+    pointer.space, pointer.varies = argument.type.space, True
+    return pointer
+
+
 class PointsTo:
-    def __init__(self, module: Module, target: Target, data: ProgramData) -> None:
+    def __init__(self, module: Module, target: Target, data: ProgramData, shared: list[Function]) -> None:
         self.module = module
         self.target = target
         self.data = data
         self.null, self.number, self.unknown = Object(NULL), Object(NUMBER), Object(UNKNOWN)
         self.device = Object(DEVICE)
         self.surveys: list[Survey] = []
+        # Of shared functions. Like a phi, each is whatever the calls pass.
+        self.parameters = {
+            argument: _parameter(argument) for each in shared for argument in each.arguments if is_opaque(argument.type)
+        }
+        self._shared = set(shared)
         # Allocas and constants that too many pointers mix. If there are any, the results are incomplete.
         self.crowded: set[Value] = set()
         self._numbers_reach_device = target.buffer_addresses and module.layout.pointer_bits == 64
@@ -57,19 +68,20 @@ class PointsTo:
         self._current: Survey | None = None
         self._exposed: tuple[Object, ...] = ()
         for function in module.definitions():
-            if function.traits & HAS_POINTER or function.execution_model or not function.ops.isdisjoint(BARRIERS):
+            is_concerned = function.traits & HAS_POINTER or function.execution_model or function in self._shared
+            if is_concerned or not function.ops.isdisjoint(BARRIERS):
                 self.surveys.append(self._survey(function))
         self._propagate()
         for survey in self.surveys:
             for cast in survey.to_numbers:
                 for object in survey.pointers[cast.operands[0]].objects:
                     object.exposed = True
-        shared = tuple([object for object in data.objects if object.exposed])
+        exposed = tuple([object for object in data.objects if object.exposed])
         keepers = [survey for survey in self.surveys if keeps_buffer_address(survey)]
         for survey in self.surveys:
             if survey.from_numbers:
                 data.buffer.holds_foreign = keepers not in ([], [survey])
-                self._follow_numbers(survey, shared)
+                self._follow_numbers(survey, exposed)
 
     # The graph
 
@@ -80,7 +92,9 @@ class PointsTo:
             convert_stored_pointers(function)
             instructions = _concerned(function)
         for argument in function.arguments:
-            if is_opaque(argument.type):
+            if argument in self.parameters:
+                survey.pointers[argument] = self.parameters[argument]
+            elif is_opaque(argument.type):
                 self._node(survey, argument)
         for instruction in instructions:
             try:
@@ -167,6 +181,10 @@ class PointsTo:
             if is_opaque(operand.type):
                 self._node(survey, operand)
                 found = True
+        if instruction.callee is not None and instruction.callee in self._shared:
+            for parameter, operand in zip(instruction.callee.arguments, instruction.operands, strict=True):
+                if parameter in self.parameters:
+                    survey.pointers[operand].users.append(self.parameters[parameter])
         if found:
             survey.uses.append(instruction)
             if instruction.op == "ptrtoint":

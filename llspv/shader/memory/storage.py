@@ -8,6 +8,7 @@ from ...ir.builder import Builder
 from ...ir.constants import Undef, i32
 from ...ir.datalayout import DataLayout
 from ...ir.types import (
+    F32,
     I32,
     LOCAL,
     PHYSICAL_BUFFER,
@@ -147,6 +148,9 @@ class BufferStorage(Storage):
         unit = natural_unit(layout, type, alignment)
         if unit.bits < 32 and (self.words_only or not self.resources.allows(unit)):
             return I32
+        if unit is F32 and not self.words_only and ("NonWritable",) in self.decorations:
+            # With no store to order, a second variable costs nothing, and spares each load a cast.
+            return unit
         shared = self.units.setdefault(layout.store_size(unit), unit)
         return shared if shared.is_vector == unit.is_vector else unit
 

@@ -30,13 +30,12 @@ def is_physical(pointer: Pointer) -> bool:
 
 
 def either(b: Builder, condition: Value, if_true: Value, if_false: Value) -> Value:
-    if if_true is if_false or (isinstance(if_true, Scalar) and _same(if_true, if_false)):
-        return if_true
-    return b.select(condition, if_true, if_false)
+    return if_true if is_same(if_true, if_false) else b.select(condition, if_true, if_false)
 
 
-def _same(known: Scalar, other: Value) -> bool:
-    return isinstance(other, Scalar) and other.bits == known.bits
+def is_same(first: Value, second: Value) -> bool:
+    """Of two values of one type."""
+    return first is second or (isinstance(first, Scalar) and isinstance(second, Scalar) and first.bits == second.bits)
 
 
 class PointerValues:
@@ -162,8 +161,8 @@ class PointerValues:
             self._choose(b, self.pointers[cast], is_there, source, Pointer())
         cast.op, cast.operands = "addrspacecast", cast.operands[:1]
 
-    def _scale(self, pointer: Pointer) -> int:
-        """The unit in which a phi or select carries an offset: that of the accesses, so that they need no product."""
+    def scale(self, pointer: Pointer) -> int:
+        """The unit in which a phi, select or call carries an offset: that of the accesses, which need no product."""
         scale = pointer.granule
         for object in pointer.objects:
             found = self.declarations.places.get(object)
@@ -181,7 +180,7 @@ class PointerValues:
             pointer.address = b.select(condition, self.address(b, if_true), self.address(b, if_false))
             return
         (true_tag, true_offset), (false_tag, false_offset) = self.logical(b, if_true), self.logical(b, if_false)
-        scale = self._scale(pointer)
+        scale = self.scale(pointer)
         indices = [self.indexer.in_units(b, offset, scale, signed=True) for offset in (true_offset, false_offset)]
         pointer.tag = either(b, condition, true_tag, false_tag)
         pointer.offset = Offset(either(b, condition, indices[0], indices[1]), scale, 0)
@@ -195,7 +194,7 @@ class PointerValues:
         if position.type is I64:
             pointer.address = position
         else:
-            pointer.offset = Offset(position, self._scale(pointer), 0)
+            pointer.offset = Offset(position, self.scale(pointer), 0)
             if len(pointer.objects) == 1 and pointer.objects[0].has_memory:
                 pointer.tag = i32(pointer.objects[0].tag)
             else:
