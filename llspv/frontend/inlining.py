@@ -72,7 +72,7 @@ def _has_pointers(signature: bytes) -> bool:
 
 def _shared(text: bytes, definitions: dict[bytes, _Definition], repeated: set[bytes]) -> set[bytes]:
     # Before LLVM 17 an image or sampler looks like any pointer.
-    has_hidden_handles = b'target("spirv.' not in text and re.search(rb"ocl_|sampler|image\w+_t", text)
+    has_hidden_handles = b'target("spirv.' not in text and re.search(rb"\docl_|sampler|image\w+_t", text)
     if has_hidden_handles or any(re.search(pattern, text) for pattern in _NEEDS_WHOLE_KERNELS):
         return set()
     passes_images = not any(re.search(pattern, text) for pattern in _NEEDS_OWN_IMAGES)
