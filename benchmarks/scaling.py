@@ -13,6 +13,7 @@ import llspv
 from .shapes import SHAPES
 
 LIMIT = 12
+_RUNS = 3
 # About this much of a translation fits in memory that the warm-up freed, and does not raise the peak.
 _SLACK_MEGABYTES = 1
 
@@ -31,11 +32,11 @@ def _probe(warm_up: str, file: Path, environment: str) -> tuple[float, float, in
 
 
 def _cost(scratch: Path, name: str, size: int, environment: str) -> tuple[float, float, int]:
-    """In a fresh process, whose peak memory is this translation's."""
+    """The quickest of a few runs, each in a fresh process, whose peak memory is this translation's."""
     shape, file = SHAPES[name][0], scratch / "shape.ll"
     file.write_text(shape(size))
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_probe, shape(10), file, environment).result()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        return min(pool.submit(_probe, shape(10), file, environment).result() for _ in range(_RUNS))
 
 
 def growth(scratch: Path, name: str, environment: str, fraction: float) -> str:

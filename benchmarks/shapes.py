@@ -74,6 +74,17 @@ def call_chain(size: int) -> str:
     return _HEADER + "".join(links) + last + _kernel(["%r = call spir_func i32 @f0(i32 %v0)"], "%r")
 
 
+def call_tree(size: int) -> str:
+    """Each function passes a buffer to the next twice, so that inlining them all would never end."""
+    links = [
+        f"define internal spir_func void @f{i}({_GLOBAL} %p) {{\n%q = getelementptr i32, {_GLOBAL} %p, i32 1\n"
+        f"call spir_func void @f{i + 1}({_GLOBAL} %p)\ncall spir_func void @f{i + 1}({_GLOBAL} %q)\nret void\n}}\n"
+        for i in range(size)
+    ]
+    last = f"define internal spir_func void @f{size}({_GLOBAL} %p) {{\nstore i32 1, {_GLOBAL} %p\nret void\n}}\n"
+    return _HEADER + "".join(links) + last + _kernel([f"call spir_func void @f0({_GLOBAL} %p)"], "%v0")
+
+
 def kernels(size: int) -> str:
     return _HEADER + "".join(_kernel([f"%r = mul i32 %v0, {i}"], "%r", f"k{i}") for i in range(size))
 
@@ -120,6 +131,7 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "tangle": (tangle, 10_000),
     "switch": (switch, 10_000),
     "call-chain": (call_chain, 10_000),
+    "call-tree": (call_tree, 5_000),
     "kernels": (kernels, 10_000),
     "variables": (variables, 10_000),
     "allocas": (allocas, 10_000),

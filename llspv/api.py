@@ -108,7 +108,8 @@ def warm_up() -> None:
         br label %again
         again: %more = icmp eq i32 %n, 0
         br i1 %more, label %side, label %join
-        side: br label %join
+        side: br i1 %more, label %late, label %join
+        late: br label %join
         join: br i1 %more, label %again, label %done
         done: ret void }"""
     for environment in ("opencl", "vulkan1.3"):
@@ -150,14 +151,14 @@ def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes
         groups = _groups(inputs)
         group = next(groups, [])
         process.submit(group, mode)
-        # Loaded while LLVM works. networkx would otherwise load at the first join of two paths.
+        # Loaded while LLVM works. networkx would otherwise load at the first join of nested paths.
         from . import pipeline  # noqa: F401
 
         if options.structurize and sum(len(source) for _, source in group) > _SURELY_BRANCHES:
             import networkx  # noqa: F401
 
         # On one core, each process would only keep driving the other out of the cache.
-        reads_ahead = core_count() > 1
+        reads_ahead = options.reads_ahead and core_count() > 1
         while group:
             names, texts = [name for name, _ in group], process.collect()
             group = next(groups, [])

@@ -40,6 +40,8 @@ class Options(NamedTuple):
     on_cfg: Callable[[str, str], object] | None = None
     # If false, freeing the translation waits for the next one, or for `api.free_memory`.
     frees_memory: bool = True
+    # Whether LLVM may work on the next inputs meanwhile, given a second core.
+    reads_ahead: bool = True
 
     @property
     def entries(self) -> list[str]:

@@ -125,13 +125,17 @@ def test_stress_shapes_stay_shallow_and_linear(name):
     validate_as_shader([structured(STRESS_SHAPES[name](70))])
 
 
-def test_both_ways_to_find_dominators_agree():
-    rng = random.Random(1)
-    count = NETWORKX_NODES + 200
-    successors = [[node + 1, rng.randint(node + 2, node + 6)][: rng.randint(1, 2)] for node in range(count)]
-    graph = Graph([[target for target in targets if target < count] for targets in successors], {})
-    edges = networkx.DiGraph([(node, target) for node in range(count) for target in graph.successors[node]])
-    assert dict(enumerate(DominatorTree(graph, Flow(graph)).parent)) == {0: 0} | networkx.immediate_dominators(edges, 0)
+@pytest.mark.parametrize("count", [*range(2, 40), NETWORKX_NODES + 200])
+def test_dominators_are_those_of_the_whole_graph(count):
+    rng = random.Random(count)
+    for _ in range(20):
+        successors = [[] for _ in range(count)]
+        for node in range(1, count):
+            for source in rng.sample(range(max(node - 6, 0), node), min(node, rng.choice([1, 1, 2, 3]))):
+                successors[source].append(node)
+        edges = networkx.DiGraph([(node, target) for node in range(count) for target in successors[node]])
+        found = DominatorTree(Flow(Graph(successors, {}))).parent
+        assert dict(enumerate(found)) == {0: 0} | networkx.immediate_dominators(edges, 0)
 
 
 def test_barriers_keep_their_loops_and_follow_a_merge():

@@ -58,7 +58,8 @@ def _run(plan: Plan, jobs: list[Job]) -> list[Outcome]:
         return _report(Runner(plan, jobs).outcomes(), len(jobs))
     from .parallel import run_shares
 
-    with closing(run_shares(plan, shares)) as outcomes:
+    options = plan.options._replace(reads_ahead=len(shares) < core_count())
+    with closing(run_shares(plan._replace(options=options), shares)) as outcomes:
         return _report(outcomes, len(jobs))
 
 

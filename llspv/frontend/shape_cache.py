@@ -11,7 +11,7 @@ from .syntax import Scope
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-_BUCKETS: Final = 1 << 14
+_BUCKETS: Final = 1 << 12
 _MAX_ENTRIES: Final = 20_000
 _MAX_LENGTH: Final = 400
 

@@ -40,7 +40,7 @@ class PackedWords:
         """Make room for that many more bytes."""
         if self.size + size > self._capacity:
             more = max(self.size + size - self._capacity, self._capacity, 64)
-            self._data.extend(bytes(more))
+            self._data.extend(b"\0" * more)
             self._capacity += more
 
     def to_list(self) -> list[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any, Final
 
-from .graph import Flow, Graph
+from .graph import Flow
 
 # networkx walks the tree one step at a time, which is quadratic on ladders. Larger graphs use `_common` instead.
 NETWORKX_NODES: Final = 1000
@@ -14,13 +14,13 @@ NETWORKX_NODES: Final = 1000
 class DominatorTree:
     """Each node also points to one far ancestor, at skew-binary distances, so that searches take logarithmic time."""
 
-    def __init__(self, graph: Graph, flow: Flow) -> None:
+    def __init__(self, flow: Flow) -> None:
         count = len(flow.rank)
         self.rank = flow.rank
         self.parent = [0] * count
         self._depth = [0] * count
         self._far = [0] * count
-        known = _join_dominators(graph, flow) if count <= NETWORKX_NODES else {}
+        known = _join_dominators(flow) if count <= NETWORKX_NODES else {}
         for node in flow.order:
             sources = flow.predecessors[node]
             if node in known:
@@ -62,25 +62,43 @@ class DominatorTree:
         return self.parent[self.climb(second, self.rank[first])] == first
 
 
-def _join_dominators(graph: Graph, flow: Flow) -> dict[int, int]:
-    """The immediate dominators of at least the nodes that have several predecessors."""
-    if all(len(sources) < 2 for sources in flow.predecessors):
-        return {}
-    # A node with one way in and at most one way out is no join's immediate dominator, so networkx need not see it.
+def _join_dominators(flow: Flow) -> dict[int, int]:
+    """The immediate dominators of the nodes that have several predecessors."""
+    # How many of each node's edges lead on to a join. Only a node with two can be a join's immediate dominator.
+    ways = [0] * len(flow.rank)
+    for node in reversed(flow.order):
+        sources = flow.predecessors[node]
+        if ways[node] or len(sources) > 1:
+            for source in sources:
+                ways[source] += 1
+    # networkx need see only those, and the joins that several of them lead to.
     stand_in = list(range(len(flow.rank)))
     edges: list[tuple[int, int]] = []
+    joins: list[int] = []
+    found: dict[int, int] = {}
     for node in flow.order:
         sources = flow.predecessors[node]
-        if len(sources) == 1 and len(graph.successors[node]) < 2:
-            stand_in[node] = stand_in[sources[0]]
-        else:
+        if not sources:
+            continue
+        first = stand_in[sources[0]]
+        if any(stand_in[source] != first for source in sources):
+            joins.append(node)
             # Latest source first: the search for their common dominator then passes each node once.
             edges += [(stand_in[source], node) for source in reversed(sources)]
-    networkx, reduced = _networkx()
-    reduced.clear()
-    reduced.add_edges_from(edges)
-    found: dict[int, int] = networkx.immediate_dominators(reduced, 0)
-    return {node: parent for node, parent in found.items() if len(flow.predecessors[node]) > 1}
+            continue
+        if len(sources) > 1:
+            found[node] = first
+        if ways[node] > 1:
+            edges.append((first, node))
+        else:
+            stand_in[node] = first
+    if joins:
+        networkx, reduced = _networkx()
+        reduced.clear()
+        reduced.add_edges_from(edges)
+        searched: dict[int, int] = networkx.immediate_dominators(reduced, 0)
+        found.update({node: searched[node] for node in joins if node in searched})
+    return found
 
 
 @cache

@@ -14,7 +14,7 @@ MAX_TANGLE_DEPTH: Final = 12
 
 def normalize(graph: Graph) -> tuple[Flow, DominatorTree]:
     flow = Flow(graph)
-    tree = DominatorTree(graph, flow)
+    tree = DominatorTree(flow)
     tangled = {node for header, latches in flow.latches.items() for node in latches if not tree.dominates(header, node)}
     if tangled:
         _untangle(graph, tangled)
@@ -26,7 +26,7 @@ def normalize(graph: Graph) -> tuple[Flow, DominatorTree]:
     if len(graph.successors) == graph.block_count:
         return flow, tree
     flow = _reorder(graph)
-    return flow, DominatorTree(graph, flow)
+    return flow, DominatorTree(flow)
 
 
 def _reorder(graph: Graph) -> Flow:

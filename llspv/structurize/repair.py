@@ -46,7 +46,7 @@ class Repair:
         self.flow = flow
         self.blocks = blocks
         # Without guards and dispatchers there are no new paths, so dominance is as it was.
-        self.tree = DominatorTree(graph, flow) if graph.guards or graph.entries else None
+        self.tree = DominatorTree(flow) if graph.guards or graph.entries else None
         # By node: instructions to add before its own phis, after them, and before its terminator.
         self.added: dict[int, tuple[Block, Block, Block]] = {}
         self.builder = Builder(function, blocks[0])
