@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
@@ -19,9 +20,11 @@ SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]
 
 def can_compile(*flags):
     compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc").split()
-    probe = [*compiler, *flags, "-I", sysconfig.get_path("include"), "-shared", "-o", os.devnull, "-x", "c", "-"]
+    probe = [*compiler, *flags, "-I", sysconfig.get_path("include"), "-shared", "-x", "c", "-", "-o"]
     try:
-        return subprocess.run(probe, input=b"#include <Python.h>\n", capture_output=True).returncode == 0
+        with TemporaryDirectory() as folder:
+            done = subprocess.run([*probe, f"{folder}/probe.so"], input=b"#include <Python.h>\n", capture_output=True)
+        return done.returncode == 0
     except OSError:
         return False
 

@@ -99,6 +99,30 @@ for environment in ("opencl", "vulkan1.3"):
     assert run_python(program, PYTHONHASHSEED="1") == run_python(program, PYTHONHASHSEED="2")
 
 
+def test_a_batch_that_takes_turns_with_llvm_gives_the_same_outcomes():
+    inputs = [(f"{n}.ll", b"broken" if n % 7 == 0 else KERNEL.replace("i32 7", f"i32 {n}").encode()) for n in range(40)]
+    ahead, in_turns = (
+        [getattr(outcome, "binary", str(outcome)) for outcome in llspv.translate_many(inputs, reads_ahead=reads_ahead)]
+        for reads_ahead in (True, False)
+    )
+    assert ahead == in_turns
+    assert len(set(ahead)) == 40
+
+
+def test_a_translation_that_is_freed_late_is_freed():
+    def blocks_after(count):
+        for _ in range(count):
+            llspv.translate(KERNEL, frees_memory=False)
+        assert not gc.isenabled()
+        llspv.api.free_memory()
+        assert gc.isenabled()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    warm = blocks_after(10)
+    assert blocks_after(200) - warm < 1000
+
+
 def test_ten_thousand_calls_from_threads_keep_memory_flat():
     expected = llspv.translate(KERNEL).binary
 

@@ -17,16 +17,16 @@ _WORTH_SHARING = 40
 _ADDRESSES_AS_DATA = rb"inttoptr|ptrto|(?:load|store)(?: \w+)* ptr\b"
 # With any of these, a module shares nothing.
 _NEEDS_WHOLE_KERNELS = [
-    # An address that is data may be that of any object in the kernel.
-    _ADDRESSES_AS_DATA + rb"| x ptr\b|xchg[^,\n]*, ptr\b|@llvm\.(?:ptrmask|load\.relative)",
-    rb"\{[^}\n]*\bptr\b",
+    # An address that is data, even in a vector or a struct, may be that of any object in the kernel.
+    _ADDRESSES_AS_DATA + rb"| x ptr\b|xchg [^,\n]{1,200}, ptr\b|@llvm\.(?:ptrmask|load\.relative)",
+    rb"\{ ptr\b|, ptr(?: addrspace\(\d+\))?(?:, | \})",
     # These hide what a call does.
     rb"__spirv_| alias |hlsl\.shader",
 ]
 # With any of these, no image is passed: a parameter takes one of the kernel's descriptors, with float texels.
 _NEEDS_OWN_IMAGES = [
     rb"read_imageu?i",
-    rb'(?:phi|alloca|ret|freeze|select i1 [^,]*,) target\("spirv\.Image',
+    rb'(?:phi|alloca|ret|freeze|select i1 [^,]{1,200},) target\("spirv\.Image',
     rb'"spirv\.Image"[^)]*\) (?:poison|undef|zeroinitializer)',
 ]
 # These need to know the kernel: its buffers' aliasing, its tags, its strings, its end and its hidden arguments.

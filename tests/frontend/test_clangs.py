@@ -59,6 +59,13 @@ def test_lines_are_kept_only_on_request():
     assert "OpName" not in disassemble(llspv.translate(ir, strip=True).binary)
 
 
+def test_a_name_that_looks_like_a_debug_field_moves_no_line():
+    ir = compile_cl("kernel void k(global int *p) {\n*p = 1;\n}", 22, flags=("-g",))
+    awkward = ir.replace('DISubprogram(name: "k"', 'DISubprogram(name: "f(line: x, file: y, var: z"')
+    assert awkward != ir
+    assert llspv.translate(awkward, debug=True).binary == llspv.translate(ir, debug=True).binary
+
+
 def test_an_error_points_at_the_source_line():
     source = "int f(int);\nint g(int n) {\n  return f(n) + 1;\n}\nint f(int n) { return n ? g(n - 1) : 0; }"
     with pytest.raises(llspv.TranslationError) as caught:

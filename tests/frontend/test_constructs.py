@@ -174,3 +174,17 @@ def test_a_shape_seen_in_one_module_does_not_bind_the_next(opencl):
 
     for struct, index in (("{ i32 }", 1), ("{ i32, i32, i32 }", 3)):
         assert opencl.run(module(struct), "k", [np.zeros(4, np.int32)])[0].argmax() == index
+
+
+def test_a_parameter_seen_in_one_module_does_not_bind_the_next():
+    for struct, size in (("{ i32 }", 4), ("{ i32, { i32, i32 } }", 12)):
+        ir = kernel("ret void", f"%S = type {struct}", "ptr byval(%S) %s, { i8, <{ i8, i8 }> } %pair, i32 %last")
+        arguments = llspv.translate(ir, target_env="vulkan1.3").layout["kernels"][0]["args"]
+        assert [(each["name"], each["size"]) for each in arguments] == [("s", size), ("pair", 3), ("last", 4)]
+
+
+def test_numbered_values_beside_named_ones_and_blocks(opencl):
+    steps = [f"br label %{2 * n}\n{2 * n}:\n%{2 * n + 1} = add i32 %{2 * n - 1}, %step" for n in range(1, 1200)]
+    start = "%step = add i32 1, 2\n%1 = load i32, ptr addrspace(1) %out"
+    body = "\n".join([start, *steps, "store i32 %2399, ptr addrspace(1) %out\nret void"])
+    assert opencl.run(kernel(body), "k", [np.array([5], np.int32)])[0][0] == 5 + 3 * 1199

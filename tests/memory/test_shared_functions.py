@@ -162,6 +162,14 @@ def test_a_buffer_function_is_inlined_if_it_needs_its_kernel(extra):
     assert functions(ir) == 1
 
 
+def test_nothing_is_shared_if_a_struct_holds_a_pointer():
+    source = """typedef struct { struct { int n; } inner; global const int *p; } Held;
+    kernel void k(global int *out, global const int *a, global Held *held) {
+        out[0] = weigh(a) + weigh(a + 1) + held[out[0]].inner.n;
+    }"""
+    assert functions(compiled(weigh() + source, clang=19)) == 1
+
+
 @pytest.mark.parametrize("options", [{"pointers": "addresses"}, {"target_env": "opengl4.6"}])
 def test_other_pointer_models_inline(options):
     source = "kernel void k(global int *out, global const int *a) { out[0] = weigh(a) + weigh(a + 1); }"
