@@ -14,6 +14,7 @@ from typing import Final, cast
 from ..diagnostics import Diagnostic, TranslationError
 from ..options import MAX_INPUT_BYTES
 from . import llvm_step
+from .inlining import MAX_INLINED_LINES
 
 LLVM_MAJOR: Final = 22
 
@@ -129,6 +130,13 @@ class LlvmProcess:
             (answer,) = answers
         if answer[0] == llvm_step.DONE:
             return answer[1]
+        if answer[0] == llvm_step.TOO_LONG:
+            message = (
+                f"in function '{answer[1][1:].decode()}': inlining would give over {MAX_INLINED_LINES:,} lines of IR"
+            )
+            return _error(
+                name, message, "a shader inlines the functions that take pointers: call them from loops, not trees"
+            )
         if b"constexprs are no longer supported" in answer[1]:
             from .old_expressions import lift_expressions
 

@@ -1,7 +1,8 @@
 """The child process that runs LLVM, which aborts on some bad input.
 
 A message is a tag byte, a length and a payload. A request is some INPUT messages and then a mode; for each input the
-answer has the printed module, or LLVM's message. The only module that imports llvmlite.
+answer has the printed module, LLVM's message, or the function that inlining would make too long.
+The only module that imports llvmlite.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ import signal
 from contextlib import ExitStack
 from io import BufferedIOBase
 
-from .inlining import NAME, functions_to_inline
+from .inlining import NAME, TooMuchInlining, functions_to_inline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 # Modes: whether to inline the functions that pass pointers or handles, as shader targets need. That is none,
 # all, all but those that can be shared, or all if the triple names a shader target.
 KEEP_CALLS, FLATTEN, SHARE, FLATTEN_SHADERS = b"k", b"f", b"h", b"s"
-INPUT, DONE, REJECTED = b"i", b"d", b"r"
+INPUT, DONE, REJECTED, TOO_LONG = b"i", b"d", b"r", b"l"
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _WORTH_A_FORK = 1 << 19
@@ -170,6 +171,8 @@ def _answer(source: bytes, mode: bytes) -> tuple[bytes, bytes]:
         return DONE, canonical(source, mode)
     except RuntimeError as error:
         return REJECTED, str(error).encode()
+    except TooMuchInlining as error:
+        return TOO_LONG, error.args[0]
     except UnicodeDecodeError as error:
         return REJECTED, error.object
 

@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support import CLANGS, Device, Image, Local, Sampler, compile_cl, disassemble
 
+import llspv
+
 VULKAN = Device("vulkan")
 HEADER = """
 #define HELPER __attribute__((noinline))
@@ -113,6 +115,8 @@ def test_a_tree_of_calls_gives_linear_output():
     assert_array_equal(VULKAN.run(tree(7), "k", [np.zeros(8, np.int32)])[0], pascal)
     small, large = (len(VULKAN.translate(tree(depth)).binary) for depth in (20, 200))
     assert large < 12 * small
+    with pytest.raises(llspv.TranslationError, match=r"in function 'f2\d': inlining would give over 10,000,000 lines"):
+        VULKAN.translate(tree(200), pointers="addresses")
 
 
 def test_shuffled_buffers_get_a_bounded_number_of_bodies():
