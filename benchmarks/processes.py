@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import subprocess
 import time
 from collections.abc import Sequence
@@ -22,12 +23,23 @@ def run(command: Command) -> str:
     return done.stdout
 
 
-def best_seconds(commands: Sequence[Command], budget: float) -> float:
-    """The best time for all the commands in turn: of at least two runs, and more while `budget` seconds last."""
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < budget:
-        start = time.perf_counter()
-        for command in commands:
-            run(command)
-        times.append(time.perf_counter() - start)
-    return min(times)
+def best_seconds(contestants: dict[str, Sequence[Command]], budget: float) -> dict[str, float]:
+    """Each one's best time for all its commands. They take turns, so that a slow spell of the machine meets them all.
+
+    Two rounds run, and more while `budget` seconds each last. Any but the first may fail, and is then left out.
+    """
+    best = dict.fromkeys(contestants, math.inf)
+    rounds, deadline = 0, time.perf_counter() + budget * len(contestants)
+    while rounds < 2 or time.perf_counter() < deadline:
+        rounds += 1
+        for position, name in enumerate(list(best)):
+            start = time.perf_counter()
+            try:
+                for command in contestants[name]:
+                    run(command)
+                best[name] = min(best[name], time.perf_counter() - start)
+            except Failed:
+                if position == 0:
+                    raise
+                del best[name]
+    return best

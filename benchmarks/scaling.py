@@ -31,17 +31,19 @@ def _probe(warm_up: str, file: Path, environment: str) -> tuple[float, float, in
     return time.process_time() - start, _peak_megabytes() - before + _SLACK_MEGABYTES, size
 
 
-def _cost(scratch: Path, name: str, size: int, environment: str) -> tuple[float, float, int]:
-    """The quickest of a few runs, each in a fresh process, whose peak memory is this translation's."""
-    shape, file = SHAPES[name][0], scratch / "shape.ll"
-    file.write_text(shape(size))
+def _costs(scratch: Path, name: str, size: int, environment: str) -> list[tuple[float, float, int]]:
+    """Of that size and of ten times it: the quickest of alternating runs, each in a process with a peak of its own."""
+    shape, files = SHAPES[name][0], [scratch / "small.ll", scratch / "large.ll"]
+    files[0].write_text(shape(size))
+    files[1].write_text(shape(10 * size))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        return min(pool.submit(_probe, shape(10), file, environment).result() for _ in range(_RUNS))
+        runs = [pool.submit(_probe, shape(10), file, environment).result() for file in files * _RUNS]
+    return [min(runs[0::2]), min(runs[1::2])]
 
 
 def growth(scratch: Path, name: str, environment: str, fraction: float) -> str:
     size = max(round(fraction * SHAPES[name][1] / 10), 1)
-    small, large = _cost(scratch, name, size, environment), _cost(scratch, name, 10 * size, environment)
+    small, large = _costs(scratch, name, size, environment)
     ratios = {what: large[at] / small[at] for at, what in enumerate(("time", "memory", "output"))}
     words = ", ".join(f"{what} {ratio:.1f}x{' (!)' * (ratio > LIMIT)}" for what, ratio in ratios.items())
     return f"{size} to {10 * size}: {words}; {large[0]:.2f} s, {large[1]:.0f} MB"

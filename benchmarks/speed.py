@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import kernels, shapes
-from .processes import Command, Failed, best_seconds, run
+from .processes import Command, best_seconds, run
 
 
 class Bench(NamedTuple):
@@ -59,28 +59,23 @@ class Bench(NamedTuple):
         run([self.clang, "-target", "spir64", "-emit-llvm", "-c", "-O0", "-w", text, "-o", bitcode])
         return bitcode
 
-    def ours(self, files: Sequence[Path], *options: str) -> float:
-        return best_seconds([[self.llspv, *files, "--out-dir", self.scratch / "out", *options]], self.budget)
+    def ours(self, files: Sequence[Path], *options: str) -> list[Command]:
+        return [[self.llspv, *files, "--out-dir", self.scratch / "out", *options]]
 
-    def beside_peers(self, files: Sequence[Path], *options: str) -> str:
-        """The peers take one file a process."""
-        seconds = self.ours(files, *options)
-        times: list[float] = []
-        words = [f"llspv {seconds:.3f} s"]
-        for name, peer in self.peers.items():
-            try:
-                times.append(
-                    best_seconds([[*peer, file, "-o", self.scratch / "peer.spv"] for file in files], self.budget)
-                )
-                words.append(f"{name} {times[-1]:.3f} s")
-            except Failed:
-                words.append(f"{name} fails")
-        return ", ".join(words) + (f": {min(times) / seconds:.2f}x as fast as the faster peer" if times else "")
+    def beside_peers(self, files: Sequence[Path], *options: str, **others: Sequence[Command]) -> str:
+        """The peers take one file a process. `others` are timed too, and only listed."""
+        output = self.scratch / "peer.spv"
+        peers = {name: [[*peer, file, "-o", output] for file in files] for name, peer in self.peers.items()}
+        contestants: dict[str, Sequence[Command]] = {"llspv": self.ours(files, *options), **peers, **others}
+        times = best_seconds(contestants, self.budget)
+        words = ", ".join(f"{name} {times[name]:.3f} s" if name in times else f"{name} fails" for name in contestants)
+        ratios = [times[name] / times["llspv"] for name in peers if name in times]
+        return words + (f": {min(ratios):.2f}x as fast as the faster peer" if ratios else "")
 
     def beside_default(self, *options: str) -> str:
         files = self.project()
-        seconds, plain = self.ours(files, "-j1", *options), self.ours(files, "-j1")
-        return f"llspv {seconds:.3f} s: {seconds / plain:.2f}x the time of OpenCL binaries"
+        times = best_seconds({"ours": self.ours(files, "-j1", *options), "plain": self.ours(files, "-j1")}, self.budget)
+        return f"llspv {times['ours']:.3f} s: {times['ours'] / times['plain']:.2f}x the time of OpenCL binaries"
 
 
 def _project(bench: Bench, flags: Sequence[str] = (), options: Sequence[str] = ()) -> str:
@@ -100,8 +95,8 @@ def _one_core() -> Iterator[None]:
 
 
 def _one_file(bench: Bench) -> str:
-    floor = best_seconds([[sys.executable, "-c", "import llvmlite.binding, networkx"]], bench.budget)
-    return f"{bench.beside_peers([bench.median_file()])}; importing llvmlite and networkx takes {floor:.3f} s"
+    imports = [[sys.executable, "-c", "import llvmlite.binding, networkx"]]
+    return bench.beside_peers([bench.median_file()], imports=imports)
 
 
 def _server(bench: Bench) -> str:
