@@ -129,6 +129,8 @@ def test_a_stopped_server_is_not_waited_for(monkeypatch):
     finally:
         os.kill(server, signal.SIGCONT)
     assert served("--version")[1]
+    # Another has taken its socket, so it would stay until it had been idle long enough.
+    os.kill(server, signal.SIGTERM)
 
 
 @pytest.mark.parametrize("victim", ["worker", "client"])
