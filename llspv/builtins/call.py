@@ -72,9 +72,9 @@ def underlying(address: Value) -> Value:
 
 def possible_bits(value: Value) -> list[int]:
     """The constants that `value` is one of, if known. LLVM may merge calls that differ only in a constant argument."""
-    choices = [value]
-    if isinstance(value, Instruction) and value.op in ("phi", "select"):
-        choices = value.operands[1:] if value.op == "select" else value.operands
+    if not isinstance(value, Instruction) or value.op not in ("phi", "select"):
+        return [value.bits] if isinstance(value, Scalar) else []
+    choices = value.operands[1:] if value.op == "select" else value.operands
     known = [choice.bits for choice in choices if isinstance(choice, Scalar)]
     return sorted(set(known)) if len(known) == len(choices) else []
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from ..ir.builder import Builder
-from ..ir.constants import Literal, Scalar, constant, i32
+from ..ir.constants import Literal, constant, i32
 from ..ir.images import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED
 from ..ir.types import F32, I32, VOID, Type, lanes, vector
 from ..ir.values import Instruction, Value
@@ -34,7 +34,7 @@ def literal_sampler(builder: Builder, bits: int) -> Value:
 
 def _translate_sampler(call: Call) -> Value:
     builder, bits = call.builder, call.operands[0]
-    choices = [bits.bits] if isinstance(bits, Scalar) else possible_bits(bits) or _EVERY_SAMPLER
+    choices = possible_bits(bits) or _EVERY_SAMPLER
     sampler = literal_sampler(builder, choices[0])
     for other in choices[1:]:
         matches = builder.compare("eq", builder.and_(bits, _SAMPLER_BITS), other & _SAMPLER_BITS)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final, TypeVar
 
 from ..ir import types
 from .outline import symbol_span
@@ -15,7 +16,7 @@ _LINKAGES: Final = {
     **dict.fromkeys(("private", "internal", "available_externally", "appending"), "internal"),
     **dict.fromkeys(("linkonce", "linkonce_odr"), "linkonce"),
 }
-_MAX_CACHED: Final = 5000
+_MAX_CACHED: Final = 2500
 
 
 def linkage_of(words: list[str]) -> str:
@@ -35,18 +36,15 @@ class Result:
         self.type = parser.type()
 
 
-# Only what names no type of its module is kept.
+_Part = TypeVar("_Part")
 _results: Final[dict[str, Result]] = {}
 _parameters: Final[dict[str, Parameter]] = {}
 
 
 class Head:
     def __init__(self, line: str, scope: Scope) -> None:
-        if len(_results) + len(_parameters) > _MAX_CACHED:
-            _results.clear()
-            _parameters.clear()
         start, end = symbol_span(line)
-        self.result = _result(line[:start], scope)
+        self.result = _parsed(line[:start], scope, Result, _results)
         self.parameters: list[Parameter] = []
         # A declaration's are empty.
         self.names: list[str] = []
@@ -69,7 +67,8 @@ class Head:
                 if ord(line[start]) == ord("."):
                     self.variadic = True
                 elif at > start:
-                    self.parameters.append(_parameter(line[start : space if named else at], scope))
+                    text = line[start : space if named else at]
+                    self.parameters.append(_parsed(text, scope, Parameter, _parameters))
                     self.names.append(line[space + 1 : at] if named else "")
                 if character == ord(")"):
                     return at
@@ -83,21 +82,14 @@ class Head:
             at += 1
 
 
-def _result(text: str, scope: Scope) -> Result:
-    found = _results.get(text)
+def _parsed(text: str, scope: Scope, parse: Callable[[Parser], _Part], cache: dict[str, _Part]) -> _Part:
+    """Only what names no type of its module is kept."""
+    found = cache.get(text)
     if found is None:
         parser = Parser(tokenize(text), scope)
-        found = Result(parser)
+        found = parse(parser)
         if not parser.lookups:
-            _results[text] = found
-    return found
-
-
-def _parameter(text: str, scope: Scope) -> Parameter:
-    found = _parameters.get(text)
-    if found is None:
-        parser = Parser(tokenize(text), scope)
-        found = Parameter(parser)
-        if not parser.lookups:
-            _parameters[text] = found
+            if len(cache) == _MAX_CACHED:
+                cache.clear()
+            cache[text] = found
     return found

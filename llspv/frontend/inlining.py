@@ -11,7 +11,7 @@ from graphlib import CycleError, TopologicalSorter
 
 NAME = rb'@(?:[-\w.$]+|"[^"]*")'
 
-# In lines of IR, with what is inlined into it. Sharing a shorter function saves less than its calls cost.
+# In lines of IR, with what is inlined into it. A shorter function has little to save by being shared.
 _WORTH_SHARING = 40
 MAX_INLINED_LINES = 10_000_000
 

@@ -51,9 +51,8 @@ class FunctionLowering:
             if use.op == "call" and use.callee is not None and not use.callee.blocks:
                 message = f"the function '{use.callee.name}' is called but not defined"
                 raise Unsupported(message, "first join its IR to this with llvm-link", use, function)
-            if (use.op not in rules and use.op not in BARRIERS) or (
-                use.callee not in self.calls.sites and use.op == "call"
-            ):
+            has_rule = use.callee in self.calls.sites if use.op == "call" else use.op in rules
+            if not has_rule and use.op not in BARRIERS:
                 raise Unsupported(f"'{use.op}' takes a pointer, which a shader cannot pass", "avoid it", use, function)
         function.blocks[0].instructions.insert(0, Instruction(_PROLOGUE, VOID, []))
         function.ops.add(_PROLOGUE)
