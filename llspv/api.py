@@ -30,11 +30,12 @@ __all__ = [
 
 
 class Result:
-    """A translated module: its SPIR-V, and the content of its layout file."""
+    """A translated module: its SPIR-V, the content of its layout file, and the warnings."""
 
-    def __init__(self, binary: bytes, layout: Layout) -> None:
+    def __init__(self, binary: bytes, layout: Layout, warnings: Iterable[Diagnostic] = ()) -> None:
         self.binary = binary
         self.layout = layout
+        self.warnings = tuple(warnings)
 
     def assembly(self) -> str:
         """Text that spirv-as reads back to `binary`."""

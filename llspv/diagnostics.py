@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 
 class Diagnostic(NamedTuple):
-    """One compiler-style error. `line` and `column` are 0 when unknown."""
+    """One compiler-style error or warning. `line` and `column` are 0 when unknown."""
 
     message: str
     file: str = "<input>"
     line: int = 0
     column: int = 0
     notes: tuple[str, ...] = ()
+    severity: str = "error"
 
     def __str__(self) -> str:
         place = ":".join([self.file, *(str(number) for number in (self.line, self.column) if number)])
-        return "\n".join([f"{place}: error: {self.message}", *(f"  note: {note}" for note in self.notes)])
+        return "\n".join([f"{place}: {self.severity}: {self.message}", *(f"  note: {note}" for note in self.notes)])
 
 
 class TranslationError(Exception):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .diagnostics import OptionError
 from .target import ENVIRONMENTS, Target
+from .workarounds import WORKAROUNDS
 
 MAX_INPUT_BYTES = 256 << 20
 # Of types, constants and metadata.
@@ -24,7 +25,15 @@ class Options(NamedTuple):
     spirv_ext: str | Sequence[str] = ()
     structurize: bool = True
     entry: str | Sequence[str] = ()
+    # OpenCL: "none" drops the functions and variables that no kernel reaches.
+    exports: str = "all"
     pointers: str = "bindings"
+    # Shader targets: the fields of `Target` with these names. Each list may also be one string with commas.
+    lacks: str | Sequence[str] = ()
+    native: str | Sequence[str] = ()
+    assume_restrict: bool = False
+    # "-NAME,-all,+NAME", or a list of such changes, for the rows of `WORKAROUNDS`.
+    workarounds: str | Sequence[str] = ()
     debug: bool = False
     strip: bool = False
     # OpenCL: "on" forbids contraction in kernels whose IR does not allow it, "off" in all, "fast" in none.
@@ -53,6 +62,7 @@ class Options(NamedTuple):
             ("target environment", self.target_env, (None, *ENVIRONMENTS)),
             ("SPIR-V version", self.spirv_max_version, (None, *SPIRV_VERSIONS)),
             ("pointer model", self.pointers, ("bindings", "addresses")),
+            ("choice of exports", self.exports, ("all", "none")),
             ("contraction mode", self.fp_contract, ("on", "off", "fast")),
             ("stage", self.dump_after, (None, *STAGES)),
         ):
@@ -64,8 +74,26 @@ class Options(NamedTuple):
             target = target._replace(min_version=min(target.min_version, ceiling), max_version=ceiling)
         if target.shader and not self.structurize:
             raise OptionError(f"{target.name} needs structured control flow: --no-structurize is for OpenCL only")
-        if self.pointers == "addresses" and not target.descriptor_sets:
+        if self.pointers == "addresses" and not target.has_addresses:
             raise OptionError("--pointers addresses needs a Vulkan target environment")
-        lists = [self.spirv_ext] if isinstance(self.spirv_ext, str) else self.spirv_ext
-        changes = [change for text in lists for change in text.split(",") if change]
-        return target.with_extensions(changes)._replace(buffer_addresses=self.pointers == "addresses")
+        return target.with_extensions(_items(self.spirv_ext))._replace(
+            buffer_addresses=self.pointers == "addresses",
+            lacks=target.lacks.union(_items(self.lacks)),
+            native=target.native.union(_items(self.native)),
+            assume_restrict=self.assume_restrict,
+            workarounds=_changed_workarounds(target.workarounds, _items(self.workarounds)),
+        )
+
+
+def _items(lists: str | Sequence[str]) -> list[str]:
+    return [item for text in ([lists] if isinstance(lists, str) else lists) for item in text.split(",") if item]
+
+
+def _changed_workarounds(active: frozenset[str], changes: list[str]) -> frozenset[str]:
+    for change in changes:
+        sign, name = change[0], change[1:]
+        if sign not in "+-" or name not in ("all", *WORKAROUNDS):
+            raise OptionError(f"'{change}' names no workaround: write + or -, then all, {', '.join(WORKAROUNDS)}")
+        named = WORKAROUNDS if name == "all" else [name]
+        active = active.union(named) if sign == "+" else active.difference(named)
+    return active

@@ -19,32 +19,35 @@ from .lower.kernels import describe_kernels
 from .lower.module import lower_module
 from .options import Options
 from .structurize import structurize
-from .target import Target
+from .target import OPENGL, Target
+
+# The module, its layout and the warnings.
+Translation = tuple[bytes, Layout, list[Diagnostic]]
 
 
-def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitStack) -> tuple[bytes, Layout]:
+def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitStack) -> Translation:
     """Closing `clean_up` frees what the translation was made from."""
     forget_unused_types()
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))
     try:
-        return _translate(outline, target, options, options.debug, clean_up)
+        return _translate(outline, name, target, options, options.debug, clean_up)
     except Unsupported as error:
         failure = error
     if not options.debug and "llvm.dbg.cu" in outline.named_nodes:
         # Reading source lines costs time, so only a failure pays for them: it is run into again, with them.
         try:
-            _translate(outline, target, options._replace(dump_after=None, on_cfg=None), True, clean_up)
+            _translate(outline, name, target, options._replace(dump_after=None, on_cfg=None), True, clean_up)
         except Unsupported as error:
             failure = error
     raise TranslationError(_diagnostic(failure, name))
 
 
 def _translate(
-    outline: Outline, target: Target, options: Options, with_locations: bool, clean_up: ExitStack
-) -> tuple[bytes, Layout]:
+    outline: Outline, name: str, target: Target, options: Options, with_locations: bool, clean_up: ExitStack
+) -> Translation:
     reader = Reader(outline, with_locations)
-    module = reader.read(options.entries, exports=not target.shader)
+    module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
     _dump("read", module, options)
 
     resolve_builtins(module, target)
@@ -82,7 +85,7 @@ def _translate(
             _draw(function, "after", options)
         if not target.shader:
             split_aggregate_phis(function)
-    if target.shader and not target.descriptor_sets:
+    if target.api == OPENGL:
         from .shader.opengl import adapt_to_opengl
 
         adapt_to_opengl(module, layout)
@@ -93,8 +96,9 @@ def _translate(
         from .shader.features import list_requirements
 
         list_requirements(layout, target, set(output.capabilities), set(output.extensions))
+    warnings = [_diagnostic(warning, name)._replace(severity="warning") for warning in module.warnings]
     clean_up.callback(_release, reader, output)
-    return binary, layout
+    return binary, layout, warnings
 
 
 def _release(reader: Reader, output: object) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from ..diagnostics import Unsupported
 from .datalayout import DataLayout
 from .types import FUNCTION, VOID, Decoration, Type, pointer
 
@@ -258,6 +259,8 @@ class Module:
         # What the grammar cannot derive from an instruction.
         self.capabilities: set[str] = set()
         self.extensions: set[str] = set()
+        # What a pass could translate, but the user should hear of. These are not raised.
+        self.warnings: list[Unsupported] = []
 
     def definitions(self) -> list[Function]:
         return [function for function in self.functions.values() if function.blocks]

@@ -7,7 +7,7 @@ from typing import Final
 from ..ir.types import IMAGE_TEXEL, LOCAL
 from ..ir.values import Instruction, Module
 from ..layout import Layout
-from ..target import Target
+from ..target import OPENGL, Target
 
 # Each of these capabilities needs the feature "shader" + its name.
 _NAMESAKES: Final = frozenset({
@@ -138,10 +138,10 @@ def list_requirements(layout: Layout, target: Target, capabilities: set[str], ex
     layout["features"] = sorted(features)
     operations = [bit for name, bit in _SUBGROUP_OPERATIONS.items() if f"GroupNonUniform{name}" in capabilities]
     layout["properties"] += [f"VK_SUBGROUP_FEATURE_{bit}_BIT" for bit in operations]
-    if not target.descriptor_sets:
+    if target.api == OPENGL:
         layout["extensions"] = sorted(extensions)
         return
-    minor = int(target.name.rpartition(".")[2])
+    minor = target.api_version[1]
     known = [_EXTENSIONS[name] for name in features | extensions if name in _EXTENSIONS]
     names = {name for name, core_since in known if minor < core_since}
     if "VK_EXT_shader_atomic_float2" in names:

@@ -120,7 +120,7 @@ class Descriptor(Root):
 
     def _decorations(self, typed: bool) -> tuple[Decoration, ...]:
         if self.kind == "push_constants":
-            if not self.target.descriptor_sets:
+            if not self.target.push_constants:
                 raise Unsupported(f"OpenGL has no push constants, such as '{self.name}'", "use a cbuffer")
             return ()
         if self.binding.descriptor_set and not self.target.descriptor_sets:
@@ -234,7 +234,7 @@ class HandleRoot(Descriptor):
 
     def __init__(self, name: str, type: Type, binding: Binding, target: Target) -> None:
         self.declared = image_type(type) if type.fields else type
-        fused = not target.descriptor_sets and self.declared.numbers[SAMPLED : SAMPLED + 1] == (1,)
+        fused = not target.separate_samplers and self.declared.numbers[SAMPLED : SAMPLED + 1] == (1,)
         self.stored = (
             handle("spirv.SampledImage", self.declared.fields, self.declared.numbers) if fused else self.declared
         )
@@ -300,7 +300,7 @@ class HandleRoot(Descriptor):
         return with_image_types(b, Instruction(op, texel_type(self.type), [self._handle(b, place), place.texel]))
 
     def _address(self, b: Builder, place: Place) -> Value:
-        if self.kind == "sampler" and not self.target.descriptor_sets:
+        if self.kind == "sampler" and not self.target.separate_samplers:
             raise self.misuse()
         variable = self._variable(b.module, CONSTANT, self.stored, typed=True)
         return TypedMemory(b, variable, self.stored, self._path(b, place), self._is_non_uniform(place)).whole()

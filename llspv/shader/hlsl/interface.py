@@ -10,7 +10,7 @@ from ...ir.constants import constant, zero
 from ...ir.types import BOOL, HAS_INT64, I32, INPUT, OUTPUT, VOID, Decoration, Type, pointer
 from ...ir.values import Instruction, Module, Value, Variable
 from ...layout import InterfaceVariable
-from ...target import Target
+from ...target import OPENGL, Target
 from .annotations import literal, name_of, named, parameters
 from .places import Place, Root
 from .typed import TypedMemory
@@ -129,7 +129,7 @@ class Interface:
         self.module = module
         self.roots: dict[Value, Root] = {}
         self._sizes = sizes
-        self._renamed = _ON_VULKAN if target.descriptor_sets else _ON_OPENGL
+        self._renamed = _ON_OPENGL if target.api == OPENGL else _ON_VULKAN
         # An entry point may have only one variable for each built-in.
         self._builtins: dict[tuple[int, str], Variable] = {}
         for variable in module.variables.values():

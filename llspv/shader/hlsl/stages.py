@@ -118,7 +118,7 @@ class Stage:
         self._check_builtins(variables)
         self._complete(inputs, outputs)
         resources = [root for root in ordered if isinstance(root, Descriptor)]
-        if not self.target.descriptor_sets:
+        if not self.target.separate_samplers:
             resources = [resource for resource in resources if resource.kind != "sampler"]
         elif self.model != "GLCompute" and any(resource.is_writable for resource in resources):
             feature = "fragmentStoresAndAtomics" if self.model == "Fragment" else "vertexPipelineStoresAndAtomics"
@@ -198,12 +198,12 @@ class Stage:
             return
         for variable in inputs:
             variable.set_interpolated(True)
-        if self.target.descriptor_sets and self._has_mode("OriginLowerLeft", "PixelCenterInteger"):
+        if self.target.upper_left_origin and self._has_mode("OriginLowerLeft", "PixelCenterInteger"):
             problem = "Vulkan has neither OriginLowerLeft nor PixelCenterInteger"
             raise Unsupported(problem, "remove the execution mode", None, self.entry)
         if not self._has_mode("OriginUpperLeft", "OriginLowerLeft"):
             self.entry.execution_modes.append(
-                ("OriginUpperLeft" if self.target.descriptor_sets else "OriginLowerLeft",)
+                ("OriginUpperLeft" if self.target.upper_left_origin else "OriginLowerLeft",)
             )
         for builtin, mode in (("FragDepth", "DepthReplacing"), ("FragStencilRefEXT", "StencilRefReplacingEXT")):
             if any(output.builtin == builtin for output in outputs) and not self._has_mode(mode):

@@ -10,7 +10,7 @@ from ...ir.types import HAS_HANDLE
 from ...ir.values import Instruction, Module, Value
 from ...layout import Layout
 from ...legalize.cleanup import remove_dead_code
-from ...target import Target
+from ...target import OPENGL, Target
 from . import memory_model
 from .entry_points import drop_kernel_annotations
 from .events import erase_events
@@ -68,7 +68,7 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
         rules["ocl.printf"] = Printing(module, layout, spec_ids).expand
     rewrite_module(module, rules)
     work_items.finish()
-    if not target.descriptor_sets:
+    if target.api == OPENGL:
         # `glSpecializeShader` fails for a listed id that the module lacks.
         module.pinned += spec_ids.constants.values()
 

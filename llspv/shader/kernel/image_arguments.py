@@ -30,7 +30,7 @@ class ImageArgument:
         self.is_buffer = self.dim == DIM_BUFFER
         self.dimensions = 1 if self.is_buffer else self.dim + 1
         # Without separate samplers there is no sampled image to fetch from.
-        self.is_storage = self.access != _READ_ONLY or not target.descriptor_sets
+        self.is_storage = self.access != _READ_ONLY or not target.separate_samplers
         self.has_levels = not (self.is_storage or self.is_buffer or self.multisampled)
         self.kind = _KINDS[self.is_storage, self.is_buffer]
         # The type that the argument's own descriptor is accessed as, once an access has settled it.

@@ -149,7 +149,7 @@ class Images:
             block.instructions = [each for each in block.instructions if each not in stale]
 
     def _check_uses(self) -> None:
-        if not self.target.descriptor_sets and (
+        if not self.target.separate_samplers and (
             "OpConstantSampler" in self.function.ops or any(each.type is SAMPLER for each in self.function.arguments)
         ):
             raise Unsupported(

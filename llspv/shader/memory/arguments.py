@@ -108,13 +108,13 @@ class Arguments:
 
     def _value_storage(self) -> Storage:
         resources = self.declarations.resources
-        if self.target.descriptor_sets and self._value_bytes <= PUSH_CONSTANT_BYTES:
+        if self.target.push_constants and self._value_bytes <= PUSH_CONSTANT_BYTES:
             return PushStorage(resources, _VALUES_NAME, self._value_bytes)
         for _, entry in self._values:
             entry["set"], entry["binding"] = ARGUMENT_SET, self.binding_count
         decorations = _descriptor(self.binding_count)
         self.binding_count += 1
-        if not self.target.descriptor_sets:
+        if not self.target.push_constants:
             return UniformStorage(resources, _VALUES_NAME, self._value_bytes, tuple(decorations))
         storage = self.declarations.new_buffer(_VALUES_NAME, [*decorations, ("NonWritable",)])
         storage.words_only = True
