@@ -23,19 +23,19 @@ WORKAROUNDS = {
     "aggregate-phis": Workaround(
         *_INTEL,
         "Crashes on a phi of a struct or array, as NVIDIA's OpenGL driver does",
-        "legalize/test_workarounds.py",
+        "legalize/test_aggregate_phis.py",
     ),
     "aggregate-returns": Workaround(
         *_INTEL,
         "Makes such a phi itself when it inlines a function that returns an aggregate in several places",
-        "structurize/test_workarounds.py",
+        "structurize/test_structurize.py",
     ),
     "undefined-phis": Workaround(
         *_INTEL,
         "Crashes while vectorising a dispatch loop whose phis have undefined operands",
-        "structurize/test_workarounds.py",
+        "structurize/test_structurize.py",
     ),
-    "dont-unroll": Workaround(*_INTEL, "Miscompiles loops that are marked DontUnroll", "lower/test_workarounds.py"),
+    "dont-unroll": Workaround(*_INTEL, "Miscompiles loops that are marked DontUnroll", "lower/test_loop_hints.py"),
     "byte-swaps": Workaround(*_NVIDIA_VULKAN, "Miscompiles an OR or XOR that swaps two bytes", "maths/test_quirks.py"),
     "narrow-signs": Workaround(
         *_NVIDIA_VULKAN,
@@ -50,12 +50,12 @@ WORKAROUNDS = {
     "non-writable": Workaround(
         *_NVIDIA_VULKAN,
         "Applies a variable's NonWritable to all of its type, and takes such memory for constant even if Aliased",
-        "shader/memory/test_workarounds.py",
+        "shader/memory/test_memory_workarounds.py",
     ),
     "stray-loads": Workaround(
         *_LAVAPIPE,
         "Performs a load in a branch that no lane takes, and crashes if its address is wild",
-        "shader/memory/test_workarounds.py",
+        "shader/memory/test_memory_workarounds.py",
     ),
     "opengl-bitcasts": Workaround(
         *_NVIDIA_OPENGL, "Has only the bitcasts that keep a lane's 32 bits together", "shader/opengl/test_opengl.py"
