@@ -65,7 +65,7 @@ class Runner:
             write_files(self._render(job, result, started.dependencies), self._plan.write_if_changed)
         except Exception as error:
             return _failure(job, error)
-        return started
+        return started._replace(message="\n".join(map(str, result.warnings)))
 
     def _render(self, job: Job, result: api.Result, dependencies: tuple[str, ...]) -> dict[str, bytes]:
         plan = self._plan

@@ -32,7 +32,12 @@ Target:
   --spirv-max-version V  the highest SPIR-V version to use, 1.0 to 1.6
   --spirv-ext +A,-B      extensions that may be used; also +all and -all
   --entry NAME           keep only this entry point; repeatable
+  --exports all|none     OpenCL: none drops whatever no kernel reaches
   --pointers MODEL       Vulkan buffers: bindings (default) or addresses
+  --lacks A,B            Vulkan features that the device does not have
+  --native A,B           built-ins to take from the device as they are; or all
+  --assume-restrict      no two pointer arguments of a kernel overlap
+  --workarounds -A,+B    drivers' faults to work round; also -all and +all
   --no-structurize       OpenCL: leave out selection and loop merges
 
 Source:
@@ -68,6 +73,8 @@ CLANG_FLAGS = {
 FLAGS = {
     **dict.fromkeys(["-o", "--out-dir", "-j", "--format", "--c-name", "--clang", "--stage"], VALUE),
     **dict.fromkeys(["--target-env", "--spirv-max-version", "--spirv-ext", "--entry", "--pointers"], VALUE),
+    **dict.fromkeys(["--exports", "--lacks", "--native", "--workarounds"], VALUE),
+    "--assume-restrict": SWITCH,
     **dict.fromkeys(["-MF", "-MT", "-MQ", "--incremental", "--install-shim", "--dump-after", "--dump-cfg"], VALUE),
     **dict.fromkeys(["-S", "--reflect", "--strip", "--no-structurize", "-MD", "-MP", "--write-if-changed"], SWITCH),
     **dict.fromkeys(["--server", "--stop-server", "--cmake-dir", "-h", "--help", "--version"], SWITCH),
