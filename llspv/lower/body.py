@@ -305,7 +305,8 @@ class BodyWriter:
         hints = header.loop_hints or {}
         count = hints.get("llvm.loop.unroll.count", 0)
         if count == 1 or "llvm.loop.unroll.disable" in hints:
-            self.without_result(opcodes.LOOP_MERGE, [*labels, _DONT_UNROLL])
+            harms = not self.shader and self.decls.target.works_round("dont-unroll")
+            self.without_result(opcodes.LOOP_MERGE, [*labels, 0 if harms else _DONT_UNROLL])
         elif count and self.output.version >= (1, 4):
             self.checked("OpLoopMerge", [*labels, "Unroll|PartialCount", count])
         else:
