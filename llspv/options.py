@@ -38,6 +38,9 @@ class Options(NamedTuple):
     strip: bool = False
     # OpenCL: "on" forbids contraction in kernels whose IR does not allow it, "off" in all, "fast" in none.
     fp_contract: str = "on"
+    # OpenCL: the fields of `Target` with these names.
+    splits_fmuladd: bool = False
+    code_section_pointers: bool = False
     # Emit each kernel's argument types as OpString, where some OpenCL runtimes look for them.
     kernel_arg_strings: bool = False
     # Unknown llvm.* intrinsics whose names start with one of these become imported functions.
@@ -81,6 +84,8 @@ class Options(NamedTuple):
             lacks=target.lacks.union(_items(self.lacks)),
             native=target.native.union(_items(self.native)),
             assume_restrict=self.assume_restrict,
+            splits_fmuladd=self.splits_fmuladd,
+            code_section_pointers=self.code_section_pointers,
             workarounds=_changed_workarounds(target.workarounds, _items(self.workarounds)),
         )
 

@@ -49,6 +49,10 @@ class Target(NamedTuple):
     native: frozenset[str] = frozenset()
     # Every pointer argument of a kernel counts as `restrict`.
     assume_restrict: bool = False
+    # `llvm.fmuladd` is a multiplication and an addition, rather than OpenCL.std's `mad`.
+    splits_fmuladd: bool = False
+    # Pointers to functions have the storage class CodeSectionINTEL, rather than Function.
+    code_section_pointers: bool = False
     workarounds: frozenset[str] = frozenset(WORKAROUNDS)
 
     @property
