@@ -75,7 +75,12 @@ class Runner:
         elif plan.format == "c":
             from .header import array_name, render_header
 
-            files[job.output] = render_header(result.binary, plan.c_name or array_name(stem(job.source)))
+            name, tables = plan.c_name or array_name(stem(job.source)), ""
+            if job.layout:
+                from .tables import render_tables
+
+                tables = render_tables(result.layout, name) + "\n"
+            files[job.output] = render_header(result.binary, name, tables)
         if job.layout:
             import json
 
