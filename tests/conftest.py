@@ -31,6 +31,11 @@ def device(request):
     return Device(request.param)
 
 
+@pytest.fixture(params=[*DEVICES, "opengl"], scope="session")
+def any_device(request):
+    return Device(request.param)
+
+
 @pytest.fixture(params=DEVICES[1:], scope="session")
 def vulkan(request):
     return Device(request.param)
@@ -39,3 +44,8 @@ def vulkan(request):
 @pytest.fixture(scope="session")
 def opencl():
     return Device("opencl")
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    return Device("opengl")

@@ -13,7 +13,7 @@ FOUND = sorted((FIXTURES / "differential").iterdir())
 
 
 def assert_agreement(programs):
-    assert [(failure.program.seed, *failure[1:]) for failure in compare(programs, DEVICES)] == []
+    assert [(failure.program.seed, *failure[1:]) for failure in compare(programs, [*DEVICES, "opengl"])] == []
 
 
 def test_generated_ir():

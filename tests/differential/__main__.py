@@ -28,7 +28,7 @@ def main():
     parser.add_argument("language", choices=["ir", "c"])
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("end", type=int, help="one past the last seed")
-    parser.add_argument("--device", action="append", choices=[*DEVICES, "intel", "pocl"], help="repeatable")
+    parser.add_argument("--device", action="append", choices=[*DEVICES, "opengl", "intel", "pocl"], help="repeatable")
     parser.add_argument("--out-dir", type=Path, default=Path("build/differential"))
     parser.add_argument("--no-shrink", action="store_true")
     options = parser.parse_args()

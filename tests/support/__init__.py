@@ -10,8 +10,9 @@
 
 `device.run` translates (further keywords go to `llspv.translate`), validates and launches. It gives fresh arrays by
 the argument's ordinal, and printf's text as `.printed`. `device.build(ir)` gives a program to `.run` many times;
-`device.translate(ir)` only validates. The fixture `vulkan` has both Vulkan devices, `opencl` the OpenCL one, and
-`Device(name)` makes any. Without a `local_size`, Vulkan uses the required one, or 1.
+`device.translate(ir)` only validates. The fixture `vulkan` has both Vulkan devices, `opencl` the OpenCL one, `opengl`
+the OpenGL one, and `any_device` all four; `Device(name)` makes any. Without a `local_size`, Vulkan and OpenGL use the
+required one, or 1.
 
 | Argument | Pass |
 |---|---|

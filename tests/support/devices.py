@@ -10,11 +10,12 @@ from hosts.jobs import Image, Job
 
 import llspv
 
-from .drivers import default_opencl, driver
+from .drivers import APIS, default_opencl, driver
 from .tools import validate
 
 DEVICES = ("opencl", "vulkan", "vulkan-addresses")
 OPENCL_C = 3
+TARGETS = {"opencl": "opencl", "vulkan": "vulkan1.3", "opengl": "opengl4.6"}
 
 
 class Run(dict):
@@ -41,7 +42,7 @@ class Program:
         job = Job(self.token, self.code, self.layout, self.build_options, kernel, tuple(args), *sizes, constants)
         outcome, printed = driver(self.driver_name).run(job)
         run = Run(outcome.arrays)
-        if self.driver_name != "lavapipe":
+        if APIS[self.driver_name] == "opencl":
             run.printed = printed
         elif "printf" in self.layout:
             from llspv.printf import decode
@@ -54,13 +55,14 @@ class Program:
 
 
 class Device:
-    """`name` is one of DEVICES, or intel or pocl for that OpenCL driver."""
+    """`name` is one of DEVICES, opengl, or intel or pocl for that OpenCL driver."""
 
     def __init__(self, name):
         self.name = name
         self.is_vulkan = name.startswith("vulkan")
-        self.driver_name = "lavapipe" if self.is_vulkan else default_opencl() if name == "opencl" else name
-        self.options = {"target_env": "vulkan1.3" if self.is_vulkan else "opencl"}
+        drivers = {"opencl": default_opencl(), "opengl": "llvmpipe"}
+        self.driver_name = "lavapipe" if self.is_vulkan else drivers.get(name, name)
+        self.options = {"target_env": TARGETS[APIS[self.driver_name]]}
         if name == "vulkan-addresses":
             self.options["pointers"] = "addresses"
 

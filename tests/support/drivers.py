@@ -42,10 +42,18 @@ def _vulkan_variables(name):
     }
 
 
+def _opengl_variables(name):
+    folder = environment(name)
+    return {"LD_LIBRARY_PATH": f"{folder}/lib", "__EGL_VENDOR_LIBRARY_DIRS": f"{folder}/share/glvnd/egl_vendor.d"}
+
+
+APIS = {"intel": "opencl", "pocl": "opencl", "lavapipe": "vulkan", "llvmpipe": "opengl"}
+VARIABLES = {"opencl": _opencl_variables, "vulkan": _vulkan_variables, "opengl": _opengl_variables}
+
+
 def driver_variables(name):
-    """The environment of a process that sees only this driver: intel, pocl or lavapipe."""
-    variables = _vulkan_variables(name) if name == "lavapipe" else _opencl_variables(name)
-    return {**os.environ, **variables, "OPENBLAS_NUM_THREADS": "1"}
+    """The environment of a process that sees only this driver, one of APIS."""
+    return {**os.environ, **VARIABLES[APIS[name]](name), "OPENBLAS_NUM_THREADS": "1"}
 
 
 def default_opencl():
@@ -57,7 +65,7 @@ class Driver:
     def __init__(self, name, host=None):
         """The child serves with `hosts.on_HOST`."""
         self.name = name
-        self.host = host or ("vulkan" if name == "lavapipe" else "opencl")
+        self.host = host or APIS[name]
         self.variables = driver_variables(name)
         self.child = self.errors = None
         atexit.register(self.stop)
