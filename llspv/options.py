@@ -45,6 +45,8 @@ class Options(NamedTuple):
     kernel_arg_strings: bool = False
     # Unknown llvm.* intrinsics whose names start with one of these become imported functions.
     import_intrinsics: Sequence[str] = ()
+    # Check the IR after every stage, which finds llspv's own bugs at their source.
+    verify: bool = False
     # Called with the IR after the stage `dump_after`.
     dump_after: str | None = None
     on_dump: Callable[[str], object] = print

@@ -48,12 +48,12 @@ def _translate(
 ) -> Translation:
     reader = Reader(outline, with_locations)
     module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
-    _dump("read", module, options)
+    _after("read", module, target, options)
 
     resolve_builtins(module, target)
     expand_intrinsics(module, target, options.import_intrinsics)
     layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
-    _dump("builtins", module, options)
+    _after("builtins", module, target, options)
 
     if any(function.execution_model != "Kernel" for function in module.entry_points()):
         if not target.shader:
@@ -67,16 +67,16 @@ def _translate(
 
         expand_kernel_operations(module, target, layout)
         expand_maths(module, target)
-    _dump("expand", module, options)
+    _after("expand", module, target, options)
 
     legalize_types(module, target)
-    _dump("legalize", module, options)
+    _after("legalize", module, target, options)
 
     if target.shader:
         from .shader.memory import lower_memory
 
         lower_memory(module, target, layout)
-    _dump("pointers", module, options)
+    _after("pointers", module, target, options)
 
     for function in module.definitions():
         if options.structurize:
@@ -89,7 +89,7 @@ def _translate(
         from .shader.opengl import adapt_to_opengl
 
         adapt_to_opengl(module, layout)
-    _dump("structurize", module, options)
+    _after("structurize", module, target, options)
 
     output, binary = lower_module(module, target, options)
     if target.shader:
@@ -106,9 +106,13 @@ def _release(reader: Reader, output: object) -> None:
     reader.release()
 
 
-def _dump(stage: str, module: Module, options: Options) -> None:
+def _after(stage: str, module: Module, target: Target, options: Options) -> None:
     if options.dump_after == stage:
         options.on_dump(print_module(module))
+    if options.verify:
+        from .ir.verify import verify_module
+
+        verify_module(module, stage, target)
 
 
 def _draw(function: Function, moment: str, options: Options) -> None:

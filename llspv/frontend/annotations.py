@@ -8,6 +8,7 @@ from ..diagnostics import Unsupported
 from ..ir.constants import Scalar
 from ..ir.types import Decoration
 from ..ir.values import Function, Value
+from ..spirv import grammar
 
 _HLSL_STAGES: Final = {"vertex": "Vertex", "pixel": "Fragment", "compute": "GLCompute"}
 _SIZE_MODES: Final = {
@@ -18,7 +19,7 @@ _SIZE_MODES: Final = {
 _HINT_CODES: Final = {"i8": 0, "i16": 1, "i32": 2, "i64": 3, "half": 4, "float": 5, "double": 6}
 
 
-def literals_of(node: object) -> Decoration:
+def _literals(node: object) -> Decoration:
     """A node of numbers and strings, such as one decoration."""
     if isinstance(node, tuple) and node:
         literals = [operand.bits if isinstance(operand, Scalar) else operand for operand in node]
@@ -27,8 +28,25 @@ def literals_of(node: object) -> Decoration:
     raise Unsupported("a decoration or execution mode is malformed", "write it as a node of integers and strings")
 
 
+def spelled(kind: str, node: object) -> Decoration:
+    """A Decoration or an ExecutionMode, with each enumerant under its one name, where metadata has a number."""
+    key, *operands = _literals(node)
+    entry = _enumerant(kind, key)
+    for index, operand_kind in enumerate(entry.kinds[: len(operands)]):
+        if operand_kind.form == grammar.ENUMERANT:
+            operands[index] = _enumerant(operand_kind.name, operands[index]).name
+    return (entry.name, *operands)
+
+
+def _enumerant(kind: str, key: str | int) -> grammar.Entry:
+    entry = grammar.find(kind, key)
+    if entry is None:
+        raise Unsupported(f"{key} is no {kind}", "give the number that the SPIR-V specification lists")
+    return entry
+
+
 def decorations_of(node: object) -> tuple[Decoration, ...]:
-    return tuple([literals_of(item) for item in node]) if isinstance(node, tuple) else ()
+    return tuple([spelled("Decoration", item) for item in node]) if isinstance(node, tuple) else ()
 
 
 def hlsl_execution_model(attributes: dict[str, str]) -> str:
@@ -52,7 +70,7 @@ def annotate(function: Function) -> None:
     for name, mode in _SIZE_MODES.items():
         if sizes := metadata.get(name):
             padding = () if mode == "SubgroupSize" else (1,) * (3 - len(sizes))
-            modes.append((mode, *literals_of(sizes), *padding))
+            modes.append((mode, *_literals(sizes), *padding))
     if threads := function.attributes.get("hlsl.numthreads"):
         if not all(size.isdecimal() for size in threads.split(",")):
             raise Unsupported(f"'{threads}' is no thread count", "give three numbers in numthreads")

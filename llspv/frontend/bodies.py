@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ..diagnostics import Unsupported
 from ..ir.cfg import order_blocks
 from ..ir.constants import Aggregate
 from ..ir.types import VOID, Type
-from ..ir.values import Block, Function, Instruction, Value
+from ..ir.values import LOOSE, Block, Function, Instruction, Value
 from .allocas import refuse_allocas_across_iterations
 from .annotations import decorations_of
 from .convergence import Tokens
@@ -22,6 +22,8 @@ from .syntax import TOKEN_TYPE, Scope
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
+
+_OPENCL_DIVISION_ULP: Final = 2.5
 
 
 class Callee:
@@ -213,6 +215,8 @@ class BodyReader:
         for name, hole in shape.attachments.items():
             if name == "dbg":
                 instruction.location = nodes.location(line.word(hole)) if self.scope.with_locations else None
+            elif name == "fpmath":
+                instruction.flags |= LOOSE if nodes.allowed_error(line.word(hole)) >= _OPENCL_DIVISION_ULP else 0
             elif name == "spirv.Decorations":
                 instruction.decorations = decorations_of(nodes.node(line.word(hole)))
             elif hints := nodes.loop_hints(line.word(hole)):

@@ -56,6 +56,11 @@ class NodeTable:
             parser.accept(",")
         return tuple(operands)
 
+    def allowed_error(self, reference: str) -> float:
+        """In ulp, by an `!fpmath` node."""
+        bound = self.node(reference)[0]
+        return bound.real if isinstance(bound, Scalar) else 0.0
+
     def loop_hints(self, reference: str) -> dict[str, int]:
         hints: dict[str, int] = {}
         for hint in self.node(reference):

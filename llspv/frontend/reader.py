@@ -12,7 +12,7 @@ from ..ir.cfg import callees
 from ..ir.constants import Aggregate
 from ..ir.types import Type
 from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
-from .annotations import annotate, decorations_of, hlsl_execution_model, literals_of
+from .annotations import annotate, decorations_of, hlsl_execution_model, spelled
 from .bodies import BodyReader, Callee, ModuleScope
 from .calls import forward_calls, refuse_recursion, split_called_entry_points
 from .heads import Head, linkage_of
@@ -152,7 +152,7 @@ class Reader(ModuleScope):
     def _read_execution_modes(self) -> None:
         for node in self.module.metadata.get("spirv.ExecutionMode"):
             if isinstance(node, tuple) and node and isinstance(node[0], Function) and node[0].blocks:
-                node[0].execution_modes.append(literals_of(node[1:]))
+                node[0].execution_modes.append(spelled("ExecutionMode", node[1:]))
         # The nodes may have named functions that nothing else reaches.
         for function, _ in self._unread_bodies:
             del self.module.functions[function.name]
@@ -206,7 +206,6 @@ class Reader(ModuleScope):
         function.linkage, function.result_attributes = head.result.linkage, head.result.words
         function.variadic = head.variadic
         function.attributes = self._attributes(line)
-        function.traits = head.signature.traits
         self.module.functions[function.name] = function
         is_defined = token in self.outline.bodies
         op = _without_types(function.name) if token.startswith(("@llvm.", '@"llvm.')) else "call"

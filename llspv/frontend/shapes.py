@@ -149,7 +149,7 @@ class _ShapeParser(Parser):
                 self.result.numbers = (*(self.result.numbers or (scopes.DEVICE,)), _ORDERS[token])
             elif token == "!nontemporal":
                 self.result.flags |= values.NONTEMPORAL
-            elif token in ("!dbg", "!llvm.loop", "!spirv.Decorations"):
+            elif token in ("!dbg", "!fpmath", "!llvm.loop", "!spirv.Decorations"):
                 self.shape.attachments[token[1:]] = self.hole()
 
     def value(self, type: Type) -> Type:

@@ -32,10 +32,10 @@ TOKEN_TYPE: Final = types.handle("token")
 _PRIMITIVES: Final = {
     **{"void": types.VOID, "half": types.F16, "float": types.F32, "double": types.F64},
     **{"i1": types.BOOL, "i8": types.I8, "i16": types.I16, "i32": types.I32, "i64": types.I64},
-    **{"metadata": METADATA, "token": TOKEN_TYPE},
+    **{"bfloat": types.BF16, "metadata": METADATA, "token": TOKEN_TYPE},
 }
-_FOREIGN_TYPES: Final = frozenset(["bfloat", "fp128", "x86_fp80", "ppc_fp128", "x86_amx", "label"])
-_SPACES: Final = frozenset([0, 1, 2, 3, 4, 7, 8, 10, 11, 12, 13])
+_FOREIGN_TYPES: Final = frozenset(["fp128", "x86_fp80", "ppc_fp128", "x86_amx", "label"])
+_SPACES: Final = frozenset(range(types.PUSH_CONSTANT + 1))
 _BYTES: Final[list[Value]] = [Scalar(types.I8, byte) for byte in range(256)]
 _IN_WORDS: Final = bytes([bool(re.match(rb"[-+%@!#$.\\\w]", bytes([byte]))) for byte in range(256)])
 _MAX_INTEGER_BITS: Final = 4096
@@ -257,7 +257,7 @@ _EXPRESSIONS: Final = frozenset(
 
 
 def _float(type: Type, token: str) -> Value:
-    if token.startswith("0xH"):
+    if token.startswith(("0xH", "0xR")):
         return Scalar(type, int(token[3:], 16))
     if not token.startswith("0x"):
         return constant(type, float(token))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from .types import I32, I64, VOID, Type
+from .types import BF16, F32, I32, I64, VOID, Type
 from .values import Symbol, Value
 
 _FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
@@ -30,6 +30,8 @@ class Scalar(Constant):
 
     @property
     def real(self) -> float:
+        if self.type is BF16:
+            return Scalar(F32, self.bits << 16).real
         width = self.type.bits
         return float(struct.unpack(_FLOAT_FORMATS[width], self.bits.to_bytes(width // 8, "little"))[0])
 
@@ -102,6 +104,9 @@ def from_bits(type: Type, bits: int) -> Constant:
 
 def constant(type: Type, number: int | float) -> Constant:
     """`number` as an integer or float type, in every lane of a vector."""
+    if type.scalar is BF16:
+        # The number must fit exactly.
+        return from_bits(type, int.from_bytes(struct.pack("<f", number)[2:], "little"))
     if type.scalar.is_float:
         return from_bits(type, int.from_bytes(struct.pack(_FLOAT_FORMATS[type.bits], number), "little"))
     return from_bits(type, int(number))

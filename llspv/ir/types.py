@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Final
 
-# A decoration is its SPIR-V name or number, then its literal operands: ("Binding", 2).
+# A decoration is its name, then its operands, with enumerants by name too: ("Binding", 2), ("BuiltIn", "Position").
 Decoration = tuple[str | int, ...]
 
 # Address spaces, numbered as clang numbers them. The last two are llspv's own.
@@ -14,8 +14,11 @@ GLOBAL: Final = 1
 CONSTANT: Final = 2
 LOCAL: Final = 3
 GENERIC: Final = 4
+USM_DEVICE: Final = 5
+USM_HOST: Final = 6
 INPUT: Final = 7
 OUTPUT: Final = 8
+CODE: Final = 9
 PRIVATE: Final = 10
 STORAGE_BUFFER: Final = 11
 UNIFORM: Final = 12
@@ -32,6 +35,8 @@ HAS_POINTER: Final = 16
 HAS_HANDLE: Final = 32
 HAS_INT64: Final = 64
 EMPTY_ARRAY: Final = 128
+HAS_BFLOAT: Final = 256
+HAS_GENERIC: Final = 512  # a pointer in the generic address space
 
 # The `count` of an array whose length only the bound buffer gives.
 RUNTIME: Final = -1
@@ -60,7 +65,7 @@ class Type:
         self.space = 0
         self.fields: tuple[Type, ...] = ()  # a struct's members, or a handle's type parameters
         self.packed = False
-        self.name = ""  # of a handle, as in LLVM's target("spirv.Image", ...)
+        self.name = ""  # of a handle, as in LLVM's target("spirv.Image", ...); and of `BF16`
         self.numbers: tuple[int, ...] = ()  # a handle's integer parameters
         self.decorations: tuple[Decoration, ...] = ()
         self.member_decorations: tuple[tuple[Decoration, ...], ...] = ()
@@ -77,7 +82,7 @@ class Type:
         if self.is_int:
             return f"{'s' if self.signed else 'i'}{self.bits}"
         if self.is_float:
-            return {16: "half", 32: "float", 64: "double"}[self.bits]
+            return self.name or {16: "half", 32: "float", 64: "double"}[self.bits]
         if self.is_pointer:
             pointee = "" if self.element is VOID else f" to {self.element}"
             return f"ptr addrspace({self.space}){pointee}" if self.space else f"ptr{pointee}"
@@ -123,7 +128,8 @@ def pointer(space: int, pointee: Type = VOID) -> Type:
     found = _interned.get(key)
     if found is None:
         found = _interned[key] = Type("pointer")
-        found.space, found.element, found.traits = space, pointee, HAS_POINTER
+        found.space, found.element = space, pointee
+        found.traits = HAS_POINTER | (HAS_GENERIC if space == GENERIC else 0)
     return found
 
 
@@ -210,3 +216,6 @@ I64: Final = integer(64)
 F16: Final = floating(16)
 F32: Final = floating(32)
 F64: Final = floating(64)
+# The high half of a float. It is 16 bits wide, as F16 is, so tell the two apart by identity.
+BF16: Final = Type("float")
+BF16.bits, BF16.name, BF16.traits = 16, "bfloat", HAS_BFLOAT

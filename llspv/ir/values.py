@@ -25,6 +25,8 @@ CONTRACT: Final = 4096
 APPROXIMATE: Final = 8192
 REASSOCIATE: Final = 16384
 FAST: Final = NO_NANS | NO_INFS | NO_SIGNED_ZEROS | RECIPROCAL | CONTRACT | APPROXIMATE | REASSOCIATE
+# `!fpmath` allows an error of 2.5 ulp or more, as OpenCL C does unless it is asked to round correctly.
+LOOSE: Final = 32768
 
 
 class Location:
@@ -80,7 +82,7 @@ class Argument(Value):
 
 
 class Instruction(Value):
-    """`docs/architecture.md` says which fields each `op` uses."""
+    """`ops.py` says which fields each `op` uses."""
 
     __slots__ = (
         "align", "blocks", "callee", "detail", "flags", "location", "marked", "numbers", "op", "operands", "source",
@@ -192,22 +194,27 @@ class Function(Symbol):
         # Of an entry point: Kernel, GLCompute, Vertex and so on. Modes are spelled like decorations.
         self.execution_model = ""
         self.execution_modes: list[Decoration] = []
-        # At least the operations and type traits that the body holds.
+        # At least the operations and type traits that it holds. A builder keeps them true; so does `note`.
         self.ops: set[str] = set()
-        self.traits = 0
+        self.traits = result.traits
+        for argument in arguments:
+            self.traits |= argument.type.traits
         # Cached by the structuriser: whether the body, or a callee, holds convergent operations; -1 until known.
         self.convergence = -1
 
     def required_size(self) -> tuple[int, ...]:
         """The work-group size that an entry point demands; empty if any will do."""
         for mode in self.execution_modes:
-            # A mode from metadata comes as its number.
-            if mode[0] in ("LocalSize", 17):
+            if mode[0] == "LocalSize":
                 return tuple([int(size) for size in mode[1:]])
         return ()
 
+    def add_argument(self, argument: Argument) -> None:
+        self.arguments.append(argument)
+        self.traits |= argument.type.traits
+
     def note(self, instruction: Instruction) -> None:
-        """Keep `ops` and `traits` true for an instruction that joins the body."""
+        """Keep `ops` and `traits` true for an instruction that joins the body, or that a pass changed in place."""
         self.ops.add(instruction.op)
         traits = instruction.type.traits | instruction.source.traits
         for operand in instruction.operands:

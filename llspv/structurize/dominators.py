@@ -5,55 +5,33 @@ from __future__ import annotations
 from functools import cache
 from typing import Any, Final
 
+from ..ir.dominators import Ancestors
 from .graph import Flow
 
-# networkx walks the tree one step at a time, which is quadratic on ladders. Larger graphs use `_common` instead.
+# networkx walks the tree one step at a time, which is quadratic on ladders. Larger graphs use `common` instead.
 NETWORKX_NODES: Final = 1000
 
 
-class DominatorTree:
-    """Each node also points to one far ancestor, at skew-binary distances, so that searches take logarithmic time."""
-
+class DominatorTree(Ancestors):
     def __init__(self, flow: Flow) -> None:
         count = len(flow.rank)
+        super().__init__(count)
         self.rank = flow.rank
-        self.parent = [0] * count
-        self._depth = [0] * count
-        self._far = [0] * count
         known = _join_dominators(flow) if count <= NETWORKX_NODES else {}
         for node in flow.order:
             sources = flow.predecessors[node]
             if node in known:
-                self._attach(node, known[node])
+                self.attach(node, known[node])
             elif sources:
                 parent = sources[0]
                 for source in sources:
-                    parent = self._common(parent, source)
-                self._attach(node, parent)
-
-    def _attach(self, node: int, parent: int) -> None:
-        depth, far = self._depth, self._far[parent]
-        self.parent[node] = parent
-        depth[node] = depth[parent] + 1
-        self._far[node] = self._far[far] if depth[parent] - depth[far] == depth[far] - depth[self._far[far]] else parent
-
-    def _common(self, first: int, second: int) -> int:
-        depth, far, parent = self._depth, self._far, self.parent
-        while first != second:
-            if depth[first] < depth[second]:
-                first, second = second, first
-            if depth[first] > depth[second]:
-                first = far[first] if depth[far[first]] >= depth[second] else parent[first]
-            elif far[first] != far[second]:
-                first, second = far[first], far[second]
-            else:
-                first, second = parent[first], parent[second]
-        return first
+                    parent = self.common(parent, source)
+                self.attach(node, parent)
 
     def climb(self, node: int, limit: int) -> int:
         """The earliest of `node` and its dominators whose rank is above `limit`."""
         while self.rank[self.parent[node]] > limit:
-            node = self._far[node] if self.rank[self._far[node]] > limit else self.parent[node]
+            node = self.far[node] if self.rank[self.far[node]] > limit else self.parent[node]
         return node
 
     def dominates(self, first: int, second: int) -> bool:

@@ -40,7 +40,6 @@ REFUSED = {
     "operand bundle 'deopt'": kernel('call void @f() [ "deopt"(i32 1) ]\nret void', "declare void @f()"),
     "other types than it is declared": kernel("call void @f(i32 1)\nret void", "declare void @f(float)"),
     "scalable vectors": stores("<vscale x 4 x i32>"),
-    "'bfloat'": stores("bfloat"),
     "'fp128'": stores("fp128"),
     "'x86_fp80'": stores("x86_fp80"),
     "'ppc_fp128'": stores("ppc_fp128"),
