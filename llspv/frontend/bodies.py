@@ -196,6 +196,8 @@ class BodyReader:
                 raise Unsupported(*INDIRECT_CALL)
             call.op, call.callee = callee.op, callee.function
             self.function.ops.add(callee.op)
+            if callee.op == "call":
+                call.numbers = ()
             if callee.is_defined:
                 self.scope.callers.add(self.function)
             if shape.signature is not callee.signature and not callee.function.variadic:

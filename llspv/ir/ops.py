@@ -79,7 +79,7 @@ OPS: Final[dict[str, Op]] = {
     "insertvalue": Op("insertvalue", 2, 2, PURE, "numbers"),
     # One operand for each lane or member.
     "construct": Op("construct", 0, ANY_NUMBER, PURE),
-    # `source` is the variable's type. In a shader the operand is its initialiser.
+    # `source` is the variable's type, unless the result is a typed pointer. The operand is its initialiser.
     "alloca": Op("alloca", 0, 1, PURE, "source align"),
     # As many of `source` as the operand says.
     "allocate": Op("alloca", 1, 1, PURE, "source align"),
@@ -94,10 +94,9 @@ OPS: Final[dict[str, Op]] = {
     "atomicrmw": Op("any", 2, 2, 0, "detail numbers align"),
     "cmpxchg": Op("any", 3, 3, 0, "numbers align"),
     "fence": Op("any", 0, 0, 0, "numbers"),
-    # `numbers` is each argument's alignment, or 0.
-    "call": Op("call", 0, ANY_NUMBER, 0, "callee numbers"),
+    "call": Op("call", 0, ANY_NUMBER, 0, "callee"),
     # The pointer to a function, then the arguments.
-    "callindirect": Op("any", 1, ANY_NUMBER, 0, "numbers"),
+    "callindirect": Op("any", 1, ANY_NUMBER),
     # Reads the Input variable for the SPIR-V BuiltIn that `detail` names.
     "builtin": Op("any", 0, 0, PURE, "detail"),
     # `blocks` has the target; or, after a condition, those for true and false.

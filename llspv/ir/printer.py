@@ -43,6 +43,7 @@ class Printer:
         parts += [str(number) for number in instruction.numbers]
         if instruction.align:
             parts.append(f"align {instruction.align}")
+        parts += [" ".join(map(str, decoration)) for decoration in instruction.decorations]
         words += [", ".join(parts), "" if instruction.type is VOID else f"-> {instruction.type}"]
         return " ".join([word for word in words if word])
 
@@ -51,7 +52,8 @@ class Printer:
         head = f"{function.execution_model or function.linkage} {function.result} @{function.name}({arguments})"
         if not function.blocks:
             return f"declare {head}"
-        lines = [f"define {head} {{"]
+        modes = "".join([f" ({' '.join(map(str, mode))})" for mode in function.execution_modes])
+        lines = [f"define {head}{modes} {{"]
         for block in function.blocks:
             merge = f"  ; merge {self.label(block.merge)}" if block.merge else ""
             latch = f", continue {self.label(block.continue_target)}" if block.continue_target else ""

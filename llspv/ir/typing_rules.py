@@ -141,7 +141,7 @@ TYPING_RULES: Final[dict[str, Callable[[Instruction, Function], bool]]] = {
     "extractvalue": lambda each, function: _same(each.type, _member(each.operands[0].type, each.numbers)),
     "insertvalue": _insert_value,
     "construct": _construct,
-    "alloca": lambda each, function: _reaches(each.type, each.source),
+    "alloca": lambda each, function: each.source is VOID or _reaches(each.type, each.source),
     "load": lambda each, function: _reaches(each.operands[0].type, each.type),
     "store": lambda each, function: _reaches(each.operands[1].type, each.operands[0].type),
     "getelementptr": _element_pointer,
