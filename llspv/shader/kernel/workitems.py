@@ -20,7 +20,6 @@ _BALLOT: Final = vector(I32, 4)
 _SUBGROUP_BUILTINS: Final = {
     "SubgroupMaxSize": "SubgroupSize",
     "NumSubgroups": "NumSubgroups",
-    "NumEnqueuedSubgroups": "NumSubgroups",
     "SubgroupId": "SubgroupId",
     "SubgroupLocalInvocationId": "SubgroupLocalInvocationId",
     **{f"Subgroup{test}Mask": f"Subgroup{test}Mask" for test in ("Eq", "Ge", "Gt", "Le", "Lt")},
@@ -44,10 +43,6 @@ def read(builder: Builder, name: str, type: Type = I32) -> Value:
 
 def local_id(builder: Builder, axis: int) -> Value:
     return builder.extract(read(builder, "LocalInvocationId", _THREE), axis)
-
-
-def _group_id(builder: Builder, axis: int) -> Value:
-    return builder.extract(read(builder, "WorkgroupId", _THREE), axis)
 
 
 def _group_count(builder: Builder, axis: int) -> Value:
@@ -76,9 +71,9 @@ class WorkItems:
             "GlobalSize": self._global_size,
             "LocalInvocationId": local_id,
             "WorkgroupSize": self.local_size,
-            "EnqueuedWorkgroupSize": self.local_size,
-            "WorkgroupId": _group_id,
-            "NumWorkgroups": _group_count,
+            "EnqueuedWorkgroupSize": self._enqueued_size,
+            "WorkgroupId": self._group_id,
+            "NumWorkgroups": self._num_groups,
         }
 
     def rules(self) -> dict[str, Rule]:
@@ -96,21 +91,52 @@ class WorkItems:
         x, y, z = [self.local_size(builder, axis) for axis in range(3)]
         return builder.mul(builder.mul(x, y), z)
 
-    def _global_offset(self, _: Builder, axis: int) -> Value:
-        return self.spec_ids.constant(f"global_offset_{_AXES[axis]}", 0)
+    # A host may run one launch as several dispatches, for a partial last group or past the device's group count.
+    # Constants then say where a dispatch lies in the launch. At their default, 0, the dispatch is the launch.
+
+    def _constant(self, name: str, axis: int) -> Value:
+        return self.spec_ids.constant(f"{name}_{_AXES[axis]}", 0)
+
+    def _of_launch(self, builder: Builder, name: str, axis: int, of_dispatch: Value) -> Value:
+        given = self._constant(name, axis)
+        return builder.select(builder.compare("eq", given, i32(0)), of_dispatch, given)
+
+    def _global_offset(self, builder: Builder, axis: int) -> Value:
+        return builder.sub(self._constant("global_offset", axis), self._constant("first_item", axis))
 
     def _global_id(self, builder: Builder, axis: int) -> Value:
-        return builder.add(_invocation_id(builder, axis), self._global_offset(builder, axis))
+        return builder.add(_invocation_id(builder, axis), self._constant("global_offset", axis))
+
+    def _group_id(self, builder: Builder, axis: int) -> Value:
+        own = builder.extract(read(builder, "WorkgroupId", _THREE), axis)
+        return builder.add(own, self._constant("first_group", axis))
+
+    def _num_groups(self, builder: Builder, axis: int) -> Value:
+        return self._of_launch(builder, "num_groups", axis, _group_count(builder, axis))
+
+    def _enqueued_size(self, builder: Builder, axis: int) -> Value:
+        own = self.local_size(builder, axis)
+        return own if isinstance(own, Scalar) else self._of_launch(builder, "enqueued_size", axis, own)
 
     def _global_size(self, builder: Builder, axis: int) -> Value:
-        return builder.mul(_group_count(builder, axis), self.local_size(builder, axis))
+        own = builder.mul(_group_count(builder, axis), self.local_size(builder, axis))
+        return self._of_launch(builder, "global_size", axis, own)
 
     def _global_linear_id(self, builder: Builder, type: Type) -> Value:
-        index = builder.resize(_invocation_id(builder, 2), type)
+        ids = [builder.add(_invocation_id(builder, axis), self._constant("first_item", axis)) for axis in range(3)]
+        index = builder.resize(ids[2], type)
         for axis in (1, 0):
             rows = builder.mul(index, builder.resize(self._global_size(builder, axis), type))
-            index = builder.add(rows, builder.resize(_invocation_id(builder, axis), type))
+            index = builder.add(rows, builder.resize(ids[axis], type))
         return index
+
+    def _enqueued_subgroups(self, builder: Builder) -> Value:
+        x, y, z = [self._enqueued_size(builder, axis) for axis in range(3)]
+        items, width = builder.mul(builder.mul(x, y), z), read(builder, "SubgroupSize")
+        filled = builder.emit("udiv", I32, builder.add(items, builder.sub(width, i32(1))), width)
+        return builder.select(
+            builder.compare("eq", items, self.group_size(builder)), read(builder, "NumSubgroups"), filled
+        )
 
     def _actual_subgroup_size(self, builder: Builder) -> Value:
         if self.subgroup_size is None:
@@ -133,6 +159,9 @@ class WorkItems:
         elif name == "SubgroupSize":
             self.module.capabilities.add("GroupNonUniform")
             value = self._actual_subgroup_size(builder)
+        elif name == "NumEnqueuedSubgroups":
+            self.module.capabilities.add("GroupNonUniform")
+            value = self._enqueued_subgroups(builder)
         elif name in _SUBGROUP_BUILTINS:
             self.module.capabilities.add("GroupNonUniformBallot" if type.is_vector else "GroupNonUniform")
             value = read(builder, _SUBGROUP_BUILTINS[name], type.with_scalar(I32))
