@@ -8,14 +8,19 @@ from ...diagnostics import Unsupported
 from ...ir.cfg import callees
 from ...ir.types import Decoration
 from ...ir.values import Function, Module, Value
+from ...spirv import grammar
 
 Size = tuple[int, ...]
 ANY_SIZE: Final[Size] = ()
 
-# Modes and decorations from metadata come as numbers, the others as names.
-_SUBGROUP_SIZE: Final = ("SubgroupSize", 35)
-_FLOAT_CONTROLS: Final = range(4459, 4464)
-_SPECIAL_KERNELS: Final = {33: "an initialiser", 34: "a finaliser"}
+_FLOAT_CONTROLS: Final = (
+    "DenormPreserve",
+    "DenormFlushToZero",
+    "SignedZeroInfNanPreserve",
+    "RoundingModeRTE",
+    "RoundingModeRTZ",
+)
+_SPECIAL_KERNELS: Final = {"Initializer": "an initialiser", "Finalizer": "a finaliser"}
 # CPacked, Constant, FuncParamAttr, LinkageAttributes, and the alignment and extent of a pointer.
 _KERNEL_DECORATIONS: Final = frozenset({10, 22, 38, 41, 44, 45, 46, 47})
 _FIRST_VENDOR_DECORATION: Final = 5000
@@ -39,11 +44,11 @@ def known_sizes(kernels: list[Function]) -> dict[Function, Size]:
 def _shader_modes(kernel: Function, uses_subgroups: bool) -> list[Decoration]:
     """Hints go. ContractionOff goes too: a shader says it of each operation."""
     for mode in kernel.execution_modes:
-        if mode[0] in _SUBGROUP_SIZE and uses_subgroups:
+        if mode[0] == "SubgroupSize" and uses_subgroups:
             message = "a shader cannot require a sub-group size"
             raise Unsupported(message, "remove the attribute, and set the size on the pipeline", function=kernel)
-        if isinstance(mode[0], int) and mode[0] in _SPECIAL_KERNELS:
-            message = f"a shader cannot be {_SPECIAL_KERNELS[mode[0]]}"
+        if mode[0] in _SPECIAL_KERNELS:
+            message = f"a shader cannot be {_SPECIAL_KERNELS[str(mode[0])]}"
             raise Unsupported(message, "launch it from the host as an ordinary kernel", function=kernel)
     modes = [mode for mode in kernel.execution_modes if mode[0] in _FLOAT_CONTROLS]
     size = kernel.required_size()
@@ -51,8 +56,8 @@ def _shader_modes(kernel: Function, uses_subgroups: bool) -> list[Decoration]:
 
 
 def _is_for_kernels(decoration: Decoration) -> bool:
-    number = decoration[0]
-    return isinstance(number, int) and (number in _KERNEL_DECORATIONS or number >= _FIRST_VENDOR_DECORATION)
+    number = grammar.enumerant("Decoration", decoration[0]).number
+    return number in _KERNEL_DECORATIONS or number >= _FIRST_VENDOR_DECORATION
 
 
 def drop_kernel_annotations(module: Module, kernels: list[Function]) -> None:
