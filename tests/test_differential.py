@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from differential import c_programs, ir_programs
+from differential import c_programs, csmith_programs, ir_programs
 from differential.compare import compare
 from differential.program import Program, Removable
 from flow.graphs import loop_exits, two_way_chain
@@ -31,12 +31,18 @@ def test_generated_opencl_c(module):
     assert_agreement([c_programs.generate(seed) for seed in range(first, first + 3)])
 
 
+@pytest.mark.parametrize("seed", [0, 9, 20, 23])
+def test_csmith(seed):
+    assert_agreement([csmith_programs.generate(seed)])
+
+
 @pytest.mark.parametrize("path", FOUND, ids=lambda path: path.name)
 def test_former_failures(path):
     text = path.read_text().replace(ir_programs.HEADER, "")
-    seed = int(re.search(r"void @?k(\d+)", text)[1])
-    clang = re.search(r"^// clang (\d+) -(\w+)", text, re.M)
-    assert_agreement([Program(seed, "c" if clang else "ir", [text], (int(clang[1]), clang[2]) if clang else ())])
+    seed = int(re.search(r"(?:void @?|ENTRY\()k(\d+)", text)[1])
+    clang = re.search(r"^// clang (\d+) -(.+)", text, re.M)
+    language = "csmith" if "csmith.h" in text else "c" if clang else "ir"
+    assert_agreement([Program(seed, language, [text], (int(clang[1]), *clang[2].split()) if clang else ())])
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from support import Device, compile_cl, oracle
 
+from .csmith_programs import CLANG_FLAGS, run_with_gcc
 from .ir_programs import HEADER
 from .native import run_natively, tidied
 from .program import GROUP, ITEMS, Program, buffers
@@ -40,15 +41,22 @@ def _launch(built, program):
 def _expected(programs):
     if programs[0].language == "ir":
         return run_natively(source(programs), [program.seed for program in programs])
+    if programs[0].language == "csmith":
+        return [run_with_gcc(program) for program in programs]
     built = oracle(source(programs), options="-w -cl-opt-disable")
     return [_launch(built, program) for program in programs]
 
 
+def _ir(programs):
+    if programs[0].language == "ir":
+        return source(programs)
+    clang, level, *flags = programs[0].compiler
+    std = "CL2.0" if programs[0].language == "csmith" else "CL1.2"
+    return compile_cl(source(programs), clang, level, std, (*CLANG_FLAGS, *flags))
+
+
 def _actual(programs, device):
-    ir = source(programs)
-    if programs[0].language == "c":
-        ir = compile_cl(ir, *programs[0].compiler, flags=("-w",))
-    built = Device(device).build(ir)
+    built = Device(device).build(_ir(programs))
     return [_launch(built, program) for program in programs]
 
 
@@ -75,7 +83,8 @@ def compare(programs, devices):
     """The failures among `programs`, which have one language and compiler."""
     expected = _each(programs, ORACLE, _expected)
     failures = [result for result in expected if isinstance(result, Failure)]
-    for device in devices:
+    # A program that its oracle cannot run may never end.
+    for device in devices if len(failures) < len(programs) else ():
         actual = _each(programs, device, lambda some, device=device: _actual(some, device))
         for program, want, got in zip(programs, expected, actual, strict=True):
             if isinstance(got, Failure):

@@ -10,6 +10,10 @@ ITEMS, GROUP = 16, 8
 OUT_BYTES, DATA_BYTES = 1024, 128
 
 
+class Unfit(Exception):
+    """A generated program has no known result, or is not worth running."""
+
+
 def buffers(seed):
     """`out`, `in`, `data` and `more`. Words at the edges of their range are common."""
     rng = random.Random(seed)
@@ -55,7 +59,7 @@ class Program:
     seed: int
     language: str
     parts: list
-    # Of OpenCL C: the clang release and the optimisation level.
+    # Of OpenCL C: the clang release, the optimisation level, and any further flags.
     compiler: tuple = ()
     removed: frozenset = frozenset()
 
