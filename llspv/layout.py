@@ -19,8 +19,16 @@ class ArgumentLayout(TypedDict):
     binding: NotRequired[int]
     offset: NotRequired[int]
     size: NotRequired[int]
+    # Of a value that is a scalar: int or float.
+    type: NotRequired[str]
     spec_id: NotRequired[int]
     element_size: NotRequired[int]
+    # Of a buffer or an address: none, read, write or read_write.
+    access: NotRequired[str]
+    # Of a buffer that the kernel can tell from null: the specialisation constant that the host sets to 1 for null.
+    null_spec_id: NotRequired[int]
+    # Of a buffer whose addresses are compared or become numbers: the most bytes that the host may bind.
+    max_size: NotRequired[int]
 
 
 class KernelLayout(TypedDict):
@@ -29,6 +37,10 @@ class KernelLayout(TypedDict):
     args: list[ArgumentLayout]
     # Values that the host derives from an argument: `ordinal` is that argument's, `name` says what to pass.
     implicit_args: NotRequired[list[ArgumentLayout]]
+    # The bytes of local memory that the kernel's variables take, without its local arguments.
+    local_memory_size: NotRequired[int]
+    # The size of sub-group that the pipeline must run the kernel with.
+    required_subgroup_size: NotRequired[int]
 
 
 class ModuleBuffer(TypedDict):
@@ -87,6 +99,8 @@ class Resource(TypedDict):
     binding: NotRequired[int]
     count: NotRequired[int]
     size: NotRequired[int]
+    # Of a buffer: read, write or read_write.
+    access: NotRequired[str]
     # Of a cbuffer: the offset of each member.
     members: NotRequired[dict[str, int]]
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from ...diagnostics import Unsupported
 from ...ir.builder import rewrite_module
 from ...ir.values import Module
 from ...layout import Layout
 from ...target import Target
+from ..memory import lower_memory
 from . import intrinsics, textures
 from .discard import expand_discards
 from .interface import Interface
@@ -15,12 +19,10 @@ from .stages import Stage, list_spec_constants
 from .tracing import Tracer
 
 
-def adapt_hlsl(module: Module, target: Target, layout: Layout) -> None:
-    """Afterwards buffers are plain variables, while images, samplers, inputs and outputs have typed pointers."""
+def adapt_hlsl(module: Module, target: Target, layout: Layout) -> Callable[[], None]:
+    """Gives the step that lowers the shaders' pointers, which runs once their types are legal."""
     rewrite_module(module, intrinsics.RULES | textures.RULES)
     stages = [Stage(entry, target) for entry in module.entry_points() if entry.execution_model != "Kernel"]
-    if not stages:
-        return
     _drop_kernels(module, layout)
     interface = Interface(module, target, [stage.workgroup_size for stage in stages])
     resources = Resources(module, target)
@@ -29,6 +31,7 @@ def adapt_hlsl(module: Module, target: Target, layout: Layout) -> None:
     expand_discards(module, target, stages)
     layout["shaders"] = [stage.finish(used, layout) for stage in stages]
     list_spec_constants(module, layout)
+    return partial(lower_memory, module, target, layout)
 
 
 def _drop_kernels(module: Module, layout: Layout) -> None:

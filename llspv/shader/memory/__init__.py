@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...ir.values import Function, Instruction, Module, Value
 from ...layout import MODULE_SET, KernelLayout, Layout
+from ...legalize.words import narrow_indices
 from ...target import Target
 from ..features import list_operation_features
 from ..kernel.uses import Uses
@@ -13,7 +14,6 @@ from .calls import SharedCalls
 from .crowds import join_allocas
 from .declarations import Declarations
 from .lowering import FunctionLowering
-from .narrowing import narrow_indices
 from .points_to import PointsTo
 from .program_data import ProgramData
 from .specialisation import specialise

@@ -100,12 +100,19 @@ def load(b: Builder, place: Place, type: Type, alignment: int, flags: int = 0) -
     if scope and unit.is_int:
         # Others may be writing the rest of the unit.
         word = b.keep(Instruction("OpAtomicLoad", unit, [address, i32(scope), _RELAXED]))
-        return _extract(b, word, place.shift(b, unit), type)
-    return _extract(b, b.bitcast(_load(b, address, flags), integer(unit.bits)), place.shift(b, unit), type)
+        return extract(b, word, place.shift(b, unit), type)
+    return extract(b, b.bitcast(_load(b, address, flags), integer(unit.bits)), place.shift(b, unit), type)
 
 
-def _extract(b: Builder, word: Value, shift: Value, type: Type) -> Value:
+def extract(b: Builder, word: Value, shift: Value, type: Type) -> Value:
     return b.bitcast(b.resize(b.lshr(word, shift), integer(type.bits)), type)
+
+
+def deposit(b: Builder, value: Value, shift: Value) -> tuple[Value, Value]:
+    """For a unit of the type of `shift`: the mask of the bits that `value` leaves alone, and its own bits in place."""
+    unit, width = shift.type, value.type.bits
+    others = b.not_(b.shl(constant(unit, (1 << width) - 1), shift))
+    return others, b.shl(b.resize(b.bitcast(value, integer(width)), unit), shift)
 
 
 def _load_members(b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
@@ -130,7 +137,7 @@ def store(b: Builder, place: Place, value: Value, alignment: int, flags: int = 0
     parts = _parts(type, alignment)
     if parts.is_vector:
         return _store_members(b, place, b.bitcast(value, parts), alignment, flags)
-    _store_part(b, place, b.bitcast(value, integer(type.bits)), unit, flags)
+    _store_part(b, place, value, unit, flags)
     return DROP
 
 
@@ -144,8 +151,7 @@ def _store_members(b: Builder, place: Place, value: Value, alignment: int, flags
 def _store_part(b: Builder, place: Place, value: Value, unit: Type, flags: int) -> None:
     """Replace some bytes of an integer unit."""
     address, shift, scope = place.elements(b, unit, 1, aligned=False)[0], place.shift(b, unit), place.storage.scope
-    others = b.not_(b.shl(constant(unit, (1 << value.type.bits) - 1), shift))
-    bits = b.shl(b.resize(value, unit), shift)
+    others, bits = deposit(b, value, shift)
     if not scope:
         _store(b, b.or_(b.and_(_load(b, address, flags), others), bits), address, flags)
         return

@@ -9,10 +9,10 @@ from ...ir.builder import Builder
 from ...ir.constants import Scalar, from_bits, i32
 from ...ir.types import I32, I64, Type
 from ...ir.values import Instruction, Value
+from ...legalize.words.pairs import WORD_PAIR
 from .objects import Object
 from .offsets import Offset
 from .points_to import PointsTo
-from .units import WORD_PAIR
 
 # Beside device addresses, tags start here: no device maps the addresses that have this high word.
 _FIRST_TAG_BESIDE_ADDRESSES: Final = 0x7F000000

@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.builder import DROP, Builder
-from ...ir.types import VOID
+from ...ir.constants import constant, i32
+from ...ir.scopes import RELAXED
+from ...ir.types import BOOL, VOID, Type
 from ...ir.values import Instruction, Value
-from .access import Place, load, store
+from .access import Place, deposit, extract, load, store
 
+_RELAXED: Final = i32(RELAXED)
 _ARITHMETIC: Final = {
     "IAdd": "add", "ISub": "sub", "IIncrement": "add", "IDecrement": "sub", "And": "and", "Or": "or", "Xor": "xor",
     "FAddEXT": "fadd",
@@ -36,9 +39,30 @@ def _unshared(b: Builder, place: Place, atomic: Instruction) -> Value:
     return DROP if atomic.type is VOID else old
 
 
+def _by_exchange(b: Builder, place: Place, atomic: Instruction, unit: Type) -> Value:
+    """On a value that is an integer unit, or part of one: swap in the changed unit until nobody else came first."""
+    address, shift = place.elements(b, unit, 1, aligned=False)[0], place.shift(b, unit)
+    scope, semantics = atomic.operands[1:3]
+    only_reads = atomic.op == "OpAtomicLoad"
+    seen: Value = b.keep(Instruction("OpAtomicLoad", unit, [address, scope, semantics if only_reads else _RELAXED]))
+
+    def attempt(state: list[Value]) -> list[Value]:
+        expected = state[0]
+        others, bits = deposit(b, _updated(b, atomic, extract(b, expected, shift, atomic.source)), shift)
+        operands = [address, scope, semantics, _RELAXED, b.or_(b.and_(expected, others), bits), expected]
+        found = b.keep(Instruction("OpAtomicCompareExchange", unit, operands))
+        return [found, b.compare("ne", found, expected)]
+
+    if not only_reads:
+        seen = b.loop([seen, constant(BOOL, 1)], lambda state: state[1], attempt)[0]
+    return DROP if atomic.type is VOID else extract(b, seen, shift, atomic.source)
+
+
 def perform_atomic(b: Builder, place: Place, atomic: Instruction) -> Value:
     if not place.storage.has_atomics:
         return _unshared(b, place, atomic)
+    if place.storage.only_unit not in (VOID, atomic.source):
+        return _by_exchange(b, place, atomic, place.storage.only_unit)
     copy = atomic.like(atomic.type, [*place.elements(b, atomic.source, 1), *atomic.operands[1:]])
     copy.source = VOID
     b.keep(copy)

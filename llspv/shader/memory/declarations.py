@@ -66,6 +66,10 @@ class Declarations:
             by_size.setdefault(self.layout.store_size(unit), []).append(unit)
         storage.units = {size: preferred(units) for size, units in by_size.items()}
         storage.smallest_unit = min([self.layout.size(units[0]) for units in by_size.values()], default=WORD)
+        if not self.resources.has_views:
+            object.copy_granule = object.copy_granule or object.fill_granule
+            unit = single_unit(self.layout, object)
+            storage.only_unit = unit if self.resources.allows(unit) else I32
         self.places[object] = (storage, 0)
 
     def workgroup(self, object: Object, name: str, spec_id: int = -1) -> int:
@@ -73,7 +77,7 @@ class Declarations:
         unit = single_unit(self.layout, object)
         content = array(unit, 1, spec_id=spec_id) if spec_id >= 0 else array_of(self.layout, unit, object.size)
         storage = self._array(object, self.resources.add(Variable(pointer(LOCAL, content), name, content)), unit)
-        if 8 * narrowest_store(self.layout, object) < unit.bits:
+        if 8 * narrowest_store(self.layout, object) < unit.bits or len(object.atomics) > 1:
             storage.scope = WORKGROUP_SCOPE
         return self.layout.size(unit)
 

@@ -25,7 +25,7 @@ from ...ir.types import (
     vector,
 )
 from ...ir.values import Instruction, Module, Value, Variable
-from ...target import Target
+from ...target import OPENGL, Target
 from .objects import MAX_ALIGNMENT
 from .units import WORD, natural_unit
 
@@ -60,6 +60,8 @@ class Storage:
         self.max_alignment = MAX_ALIGNMENT
         # The bytes of the smallest unit that its accesses are expected to use.
         self.smallest_unit = WORD
+        # The unit of all accesses, where the memory cannot be declared once for each; else void.
+        self.only_unit = VOID
 
     def unit(self, type: Type, alignment: int) -> Type:
         """The unit through which to access a scalar or vector."""
@@ -101,6 +103,8 @@ class Resources:
         self.module = module
         # Before SPIR-V 1.3 a storage buffer is a Uniform variable of a BufferBlock.
         self.buffer_space = STORAGE_BUFFER if target.max_version >= (1, 3) else UNIFORM
+        # OpenGL links only one block on each binding.
+        self.has_views = target.api != OPENGL
         self._target = target
         self._variables: dict[tuple[Type, str, tuple[Decoration, ...]], Variable] = {}
 
@@ -144,6 +148,8 @@ class BufferStorage(Storage):
         self._chains: dict[Type, list[Instruction]] = {}
 
     def unit(self, type: Type, alignment: int) -> Type:
+        if self.only_unit is not VOID:
+            return self.only_unit
         layout = self.resources.module.layout
         unit = natural_unit(layout, type, alignment)
         if unit.bits < 32 and (self.words_only or not self.resources.allows(unit)):

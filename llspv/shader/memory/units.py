@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from ...diagnostics import Unsupported
 from ...ir.datalayout import DataLayout
-from ...ir.types import I32, I64, Type, integer, lanes, vector
+from ...ir.types import I32, I64, Type, integer, lanes
 from ...legalize.access import alignment_at
+from ...legalize.words.pairs import WORD_PAIR
 from .objects import MAX_ALIGNMENT, WORKGROUP, Object
 
 WORD: Final = 4
-WORD_PAIR: Final = vector(I32, 2)
 
 
 def natural_unit(layout: DataLayout, type: Type, alignment: int) -> Type:
@@ -66,16 +65,15 @@ def narrowest_store(layout: DataLayout, object: Object) -> int:
 
 
 def _atomic_unit(layout: DataLayout, object: Object) -> Type:
-    unit = next(iter(object.atomics))
-    if len(object.atomics) > 1 or (unit.is_float and 8 * narrowest_store(layout, object) < unit.bits):
-        types = " and ".join(map(repr, object.atomics))
-        message = f"one variable in local memory mixes atomics on {types} with other types"
-        raise Unsupported(message, "give the atomic members local variables of their own", object.source)
-    return unit
+    """The atomics' own type if that can serve. Else an integer, on which the others are compare-and-swap loops."""
+    first, *others = object.atomics
+    if others or (first.is_float and 8 * narrowest_store(layout, object) < first.bits):
+        return integer(max([32, *[type.bits for type in object.atomics]]))
+    return first
 
 
 def single_unit(layout: DataLayout, object: Object) -> Type:
-    """The one element type of an object that cannot be declared twice: private and work-group memory."""
+    """The one element type of an object that cannot be declared twice, such as private and work-group memory."""
     if object.atomics:
         return _atomic_unit(layout, object)
     units = [unit for unit, _ in _all_units(layout, object)] or [I32]

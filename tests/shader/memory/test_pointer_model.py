@@ -249,7 +249,23 @@ def test_an_undefined_function_is_named():
         VULKAN.translate(compile_cl("void fill(global int *); kernel void f(global int *p) { fill(p); }"))
 
 
-def test_local_atomics_of_two_widths_are_refused():
-    source = "kernel void f(local long *p) { atom_add(p, 1l); atomic_inc((local int *)p + 2); }"
-    with pytest.raises(llspv.TranslationError, match="mixes atomics on i64 and i32"):
-        VULKAN.translate(compile_cl(source))
+MIXED_ATOMICS = """
+kernel void test(global long *out) {
+  local struct { ulong sum; uint count; int least; atomic_float swapped; uchar flags[8]; } s;
+  int id = get_local_id(0);
+  if (id == 0) s.sum = s.count = s.least = 0, atomic_init(&s.swapped, 0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  atom_add(&s.sum, (ulong)id << 32);
+  out[8 + atomic_inc(&s.count)] = 1;
+  atomic_min(&s.least, -id);
+  s.flags[id] = id;
+  if (id == 3) out[3] = atomic_exchange(&s.swapped, 2.0f) + 7;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[0] = s.sum, out[1] = s.count, out[2] = s.least, out[4] = atomic_load(&s.swapped), out[5] = s.flags[5];
+}
+"""
+
+
+def test_atomics_of_several_types_in_one_local_struct(vulkan):
+    found = vulkan.run(compile_cl(MIXED_ATOMICS, std="CL2.0"), "test", [np.zeros(16, np.int64)], 8, 8)[0]
+    assert found.tolist() == [28 << 32, 8, -7, 7, 2, 5, 0, 0, *[1] * 8]

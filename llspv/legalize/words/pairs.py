@@ -9,14 +9,14 @@ from typing import Final
 from ...ir.builder import Builder, Rule, helper_function, rewrite
 from ...ir.cfg import instructions_of
 from ...ir.constants import Scalar, constant, i32, known_bits
-from ...ir.types import BOOL, F32, F64, HAS_INT64, I32, I64, struct
+from ...ir.types import BOOL, F32, F64, HAS_INT64, I32, I64, struct, vector
 from ...ir.values import Argument, Block, Function, Instruction, Value, resolve
-from ...legalize import limbs, wide_integers
-from ...legalize.cleanup import remove_dead_code
+from .. import limbs, wide_integers
+from ..cleanup import remove_dead_code
 from .lanes import by_lanes, has_wide_lanes
 from .ranges import small_values
-from .units import WORD_PAIR
 
+WORD_PAIR: Final = vector(I32, 2)
 _ZERO: Final = i32(0)
 _ALL_ONES: Final = 0xFFFFFFFF
 _WORD: Final = 4294967296.0
