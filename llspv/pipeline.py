@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from .builtins import resolve_builtins
@@ -55,12 +56,13 @@ def _translate(
     layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
     _after("builtins", module, target, options)
 
+    lower_hlsl: Callable[[], None] | None = None
     if any(function.execution_model != "Kernel" for function in module.entry_points()):
         if not target.shader:
             raise Unsupported(f"{target.name} has no graphics or HLSL stages", "pass --target-env vulkan1.3")
         from .shader.hlsl import adapt_hlsl
 
-        adapt_hlsl(module, target, layout)
+        lower_hlsl = adapt_hlsl(module, target, layout)
     if target.shader:
         from .maths import expand_maths
         from .shader.kernel import expand_kernel_operations
@@ -72,7 +74,9 @@ def _translate(
     legalize_types(module, target)
     _after("legalize", module, target, options)
 
-    if target.shader:
+    if lower_hlsl is not None:
+        lower_hlsl()
+    elif target.shader:
         from .shader.memory import lower_memory
 
         lower_memory(module, target, layout)
