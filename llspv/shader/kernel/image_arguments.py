@@ -33,6 +33,8 @@ class ImageArgument:
         self.is_storage = self.access != _READ_ONLY or not target.separate_samplers
         self.has_levels = not (self.is_storage or self.is_buffer or self.multisampled)
         self.kind = _KINDS[self.is_storage, self.is_buffer]
+        forms = {"_buffer": self.is_buffer, "_array": self.arrayed, "_msaa": self.multisampled}
+        self.type_name = f"{self.dimensions}d" + "".join([suffix for suffix, holds in forms.items() if holds])
         # The type that the argument's own descriptor is accessed as, once an access has settled it.
         self.texel: Type | None = None
 
@@ -62,6 +64,7 @@ class ImageArguments:
                 self.ordinals[argument] = place["ordinal"]
                 if argument in self.images:
                     place["kind"] = self.images[argument].kind
+                    place["image_type"] = self.images[argument].type_name
 
     def image(self, value: Value) -> ImageArgument:
         self.check(value)
@@ -88,6 +91,8 @@ class ImageArguments:
         """A descriptor has one texel type, so an image that is accessed as several is bound once for each."""
         if image.texel is None or image.texel is texel:
             image.texel, argument = texel, image.argument
+            if self.described is not None:
+                self.described["args"][self.ordinals[argument]]["texels"] = "float" if texel.is_float else "integer"
         else:
             argument = self.derive(image.argument, "image", image.kind, texel)
         image.declare(argument, texel)
