@@ -19,8 +19,12 @@ from .legalize import expand_intrinsics, legalize_types, split_aggregate_phis
 from .lower.kernels import describe_kernels
 from .lower.module import lower_module
 from .options import Options
-from .structurize import structurize
+from .structurize import Convergence, structurize
 from .target import OPENGL, Target
+from .transform.call_rules import apply_call_rules
+from .transform.local_memory import prepare_local_memory
+from .transform.promote import promote_module
+from .transform.traps import end_at_traps, trapping_functions
 
 # The module, its layout and the warnings.
 Translation = tuple[bytes, Layout, list[Diagnostic]]
@@ -49,10 +53,17 @@ def _translate(
 ) -> Translation:
     reader = Reader(outline, with_locations)
     module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
+    promote_module(module)
     _after("read", module, target, options)
 
-    resolve_builtins(module, target)
+    _resolve_calls(module, target)
+    end_at_traps(module, target)
     expand_intrinsics(module, target, options.import_intrinsics)
+    prepare_local_memory(module)
+    if target.shader:
+        from .shader.inlining import inline_for_shader
+
+        inline_for_shader(module, target)
     layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
     _after("builtins", module, target, options)
 
@@ -82,10 +93,11 @@ def _translate(
         lower_memory(module, target, layout)
     _after("pointers", module, target, options)
 
+    convergence = Convergence(module)
     for function in module.definitions():
         if options.structurize:
             _draw(function, "before", options)
-            structurize(function)
+            structurize(function, convergence, target)
             _draw(function, "after", options)
         if not target.shader:
             split_aggregate_phis(function)
@@ -103,6 +115,18 @@ def _translate(
     warnings = [_diagnostic(warning, name)._replace(severity="warning") for warning in module.warnings]
     clean_up.callback(_release, reader, output)
     return binary, layout, warnings
+
+
+def _resolve_calls(module: Module, target: Target) -> None:
+    """Afterwards each call is one that the target can make."""
+    if module.has_function_addresses or any("callindirect" in function.ops for function in module.definitions()):
+        from .transform.devirtualise import devirtualise
+
+        # A function that is called through a pointer could not tell its caller of a trap.
+        if target.shader or not target.allows("SPV_INTEL_function_pointers") or trapping_functions(module):
+            devirtualise(module)
+    resolve_builtins(module, target)
+    apply_call_rules(module, target)
 
 
 def _release(reader: Reader, output: object) -> None:

@@ -10,14 +10,13 @@ from ..ir.cfg import order_blocks
 from ..ir.constants import Aggregate
 from ..ir.types import VOID, Type
 from ..ir.values import LOOSE, Block, Function, Instruction, Value
-from .allocas import refuse_allocas_across_iterations
 from .annotations import decorations_of
 from .convergence import Tokens
 from .lines import Line
 from .metadata import NodeTable
 from .outline import Outline
 from .shape_cache import ShapeCache
-from .shapes import INDIRECT_CALL, Shape, holds_expression
+from .shapes import Shape, holds_expression
 from .syntax import TOKEN_TYPE, Scope
 
 if TYPE_CHECKING:
@@ -29,11 +28,10 @@ _OPENCL_DIVISION_ULP: Final = 2.5
 class Callee:
     """A function as its calls see it. `op` is "call", or an intrinsic's name without its type suffixes."""
 
-    def __init__(self, function: Function, op: str, signature: Type, is_defined: bool) -> None:
+    def __init__(self, function: Function, op: str, signature: Type) -> None:
         self.function = function
         self.op = op
         self.signature = signature
-        self.is_defined = is_defined
 
 
 class ModuleScope(Scope):
@@ -45,8 +43,6 @@ class ModuleScope(Scope):
         self.with_locations = with_locations
         self.line = Line(outline.data, outline.text)
         self.shapes = ShapeCache()
-        # At least the functions that call a definition.
-        self.callers: set[Function] = set()
 
     def callee(self, token: str) -> Callee | None:
         """None if the symbol is no function."""
@@ -69,12 +65,12 @@ class BodyReader:
         self.blocks: dict[str, Block] = {}
         # Of the block that is being read.
         self.instructions: list[Instruction] = []
-        self.identity = object()
         # Operands that were used before their definition: they hold a stand-in that has the name.
         self.early_uses: list[Instruction] = []
         # Constant expressions become instructions at the function's start, which dominates every use.
         self.prologue: list[Instruction] = []
         self.hoisted: dict[Value, Value] = {}
+        self.indirect_calls: list[Instruction] = []
         self.latches: dict[Block, dict[str, int]] = {}
 
     def read(self, start: i64, end: i64) -> None:
@@ -107,12 +103,12 @@ class BodyReader:
                     operands[index] = self.numbered[int(name[1:])] if name[1].isdigit() else self.named[name]
         if tokens is not None:
             tokens.extend_loops(function)
+        for call in self.indirect_calls:
+            function.note(call)
         if self.prologue:
             function.blocks[0].instructions[:0] = self.prologue
         if len(function.blocks) > 1:
             order_blocks(function)
-        if "alloca" in function.ops:
-            refuse_allocas_across_iterations(function)
         if self.latches:
             self.place_loop_hints()
 
@@ -157,9 +153,7 @@ class BodyReader:
             return
         if shape.callee_hole >= 0:
             self.bind_callee(instruction, shape, line.word(shape.callee_hole))
-        elif shape.last_body is not self.identity:
-            shape.last_body = self.identity
-            function.ops.add(instruction.op)
+        function.ops.add(instruction.op)
         function.traits |= shape.traits
         self.instructions.append(instruction)
 
@@ -193,17 +187,17 @@ class BodyReader:
         try:
             callee = self.scope.callee(token) if token.startswith("@") else None
             if callee is None:
-                raise Unsupported(*INDIRECT_CALL)
-            call.op, call.callee = callee.op, callee.function
-            self.function.ops.add(callee.op)
-            if callee.op == "call":
-                call.numbers = ()
-            if callee.is_defined:
-                self.scope.callers.add(self.function)
-            if shape.signature is not callee.signature and not callee.function.variadic:
+                call.op = "callindirect"
+                call.operands.insert(0, self.look_up(token, call))
+                self.indirect_calls.append(call)
+            elif shape.signature is not callee.signature and not callee.function.variadic:
                 message = f"'{callee.function.name}' is called with other types than it is declared with"
                 raise Unsupported(message, "declare it the same way everywhere")
-            if shape.bundle and callee.op != "llvm.assume":
+            else:
+                call.op, call.callee = callee.op, callee.function
+            if callee is None or callee.op == "call":
+                call.numbers = ()
+            if shape.bundle and call.op != "llvm.assume":
                 raise Unsupported(f"the operand bundle '{shape.bundle}' is not supported", "call without it")
         except Unsupported as error:
             error.locate(call, self.function)

@@ -14,7 +14,6 @@ from typing import Final, cast
 from ..diagnostics import Diagnostic, TranslationError
 from ..options import MAX_INPUT_BYTES
 from . import llvm_step
-from .inlining import MAX_INLINED_LINES
 
 LLVM_MAJOR: Final = 22
 
@@ -97,12 +96,10 @@ class LlvmProcess:
         self._child: subprocess.Popen[bytes] | None = None
         # Each input's name, and its content or what is wrong with it.
         self._inputs: list[tuple[str, bytes | TranslationError]] = []
-        self._mode = b""
 
-    def submit(self, inputs: list[tuple[str, bytes]], mode: bytes) -> None:
+    def submit(self, inputs: list[tuple[str, bytes]], mode: bytes = b"") -> None:
         if self._inputs or (self._child is not None and self._child.poll() is not None):
             self.close()
-        self._mode = mode
         for name, source in inputs:
             try:
                 self._inputs.append((name, _checked_input(source, name)))
@@ -130,13 +127,6 @@ class LlvmProcess:
             (answer,) = answers
         if answer[0] == llvm_step.DONE:
             return answer[1]
-        if answer[0] == llvm_step.TOO_LONG:
-            message = (
-                f"in function '{answer[1][1:].decode()}': inlining would give over {MAX_INLINED_LINES:,} lines of IR"
-            )
-            return _error(
-                name, message, "a shader inlines the functions that take pointers: call them from loops, not trees"
-            )
         if b"constexprs are no longer supported" in answer[1]:
             from .old_expressions import lift_expressions
 
@@ -169,7 +159,7 @@ class LlvmProcess:
         messages = [(llvm_step.INPUT, source) for source in sources]
         # If the child has died, `_receive` finds out.
         with suppress(BrokenPipeError):
-            llvm_step.send(cast(BufferedIOBase, self._child.stdin), [*messages, (self._mode, b"")])
+            llvm_step.send(cast(BufferedIOBase, self._child.stdin), [*messages, (llvm_step.END, b"")])
 
     def _receive(self, count: int) -> list[tuple[bytes, bytes]]:
         """That many answers, or none if the child has died."""

@@ -1,7 +1,7 @@
 """The child process that runs LLVM, which aborts on some bad input.
 
-A message is a tag byte, a length and a payload. A request is some INPUT messages and then a mode; for each input the
-answer has the printed module, LLVM's message, or the function that inlining would make too long.
+A message is a tag byte, a length and a payload. A request is some INPUT messages and then END; for each input the
+answer has the printed module or LLVM's message.
 The only module that imports llvmlite.
 """
 
@@ -14,20 +14,17 @@ import signal
 from contextlib import ExitStack
 from io import BufferedIOBase
 
-from .inlining import NAME, TooMuchInlining, functions_to_inline
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Modes: whether to inline the functions that pass pointers or handles, as shader targets need. That is none,
-# all, all but those that can be shared, or all if the triple names a shader target.
-KEEP_CALLS, FLATTEN, SHARE, FLATTEN_SHADERS = b"k", b"f", b"h", b"s"
-INPUT, DONE, REJECTED, TOO_LONG = b"i", b"d", b"r", b"l"
+INPUT, END, DONE, REJECTED = b"i", b"e", b"d", b"r"
+KEEP_CALLS = FLATTEN = SHARE = FLATTEN_SHADERS = END
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _WORTH_A_FORK = 1 << 19
-_SPIR_LAYOUT = "e-%si64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+# clang up to 19 lets a kernel call a kernel, which LLVM no longer does, and llspv does.
+_KERNEL_CALL = "calling convention does not permit calls"
 _open_module = ExitStack()
 
 
@@ -72,12 +69,11 @@ def _printed(module: Any) -> bytes:
         return bytes(text.bytes)
 
 
-def _run_passes(module: Any, *names: str) -> None:
+def _strip_debug_information(module: Any) -> None:
     from llvmlite import binding
 
     manager = binding.create_new_module_pass_manager()
-    for name in names:
-        getattr(manager, f"add_{name}_pass")()
+    manager.add_strip_symbols_pass()
     with binding.create_pipeline_tuning_options(0) as tuning, binding.create_pass_builder(None, tuning) as builder:
         manager.run(module, builder)
     # close() picks a method that frees nothing.
@@ -85,75 +81,35 @@ def _run_passes(module: Any, *names: str) -> None:
     manager.detach()
 
 
-def _verify(module: Any) -> bool:
-    """False if a kernel calls a kernel: such a module is verified once `_edited` has mended it."""
+def _complaints(module: Any) -> str:
+    """What the verifier objects to. Each complaint is a line, and the instruction that it quotes is indented."""
     try:
         module.verify()
     except RuntimeError as error:
-        if "calling convention does not permit calls" in str(error):
-            return False
-        # Broken debug information is dropped, as LLVM's own tools drop it.
-        _run_passes(module, "strip_symbols")
-        module.verify()
-    return True
+        return re.sub(_KERNEL_CALL + r"\n  .*\n", "", str(error)).strip()
+    return ""
 
 
-def _verified_text(module: Any, in_parallel: bool) -> tuple[bytes, bool]:
-    """The text, and what `_verify` says."""
-    if in_parallel:
+def canonical(source: bytes) -> bytes:
+    """The verified module as this LLVM prints it."""
+    if not source.startswith(BITCODE_MAGIC):
+        source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
+    module = _parse(source)
+    if len(source) > _WORTH_A_FORK:
         verifier = os.fork()
         if verifier == 0:
             try:
-                module.verify()
-                os._exit(0)
+                os._exit(bool(_complaints(module)))
             finally:
                 os._exit(1)
         text = _printed(module)
         if os.waitpid(verifier, 0)[1] == 0:
-            return text, True
-    verified = _verify(module)
-    return _printed(module), verified
-
-
-def _edited(text: bytes, inlining: bool) -> bytes:
-    """What llvmlite can change only as text: attributes, calling conventions and the callee behind an alias."""
-    # clang up to 19 lets a kernel call a kernel, which LLVM no longer does.
-    text = re.sub(rb"(\n  (?:\w+ )?call )spir_kernel ", rb"\1spir_func ", text)
-    unwanted = rb" (?:optnone|noinline)\b" if inlining else rb" optnone\b"
-    # A group may not be empty, and nothing unwinds on a device.
-    text = re.sub(rb'\nattributes #[^"\n]*', lambda group: re.sub(unwanted, b" nounwind", group[0]), text)
-    aliases = dict(re.findall(b"\n(" + NAME + rb') = [^"\n]*alias .* (' + NAME + b")(?=\n)", text))
-    if inlining and aliases:
-        call = rb"(\n  [^@\n]*call [^@\n]*)(" + NAME + b")"
-        text = re.sub(call, lambda found: b"%s%s" % (found[1], aliases.get(found[2], found[2])), text)
-    return text
-
-
-def canonical(source: bytes, mode: bytes) -> bytes:
-    """The verified module as this LLVM prints it. Unoptimised code has its variables put in registers."""
-    if not source.startswith(BITCODE_MAGIC):
-        source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
-    module = _parse(source)
-    text, verified = _verified_text(module, len(source) > _WORTH_A_FORK)
-    flatten = mode in (FLATTEN, SHARE) or (mode == FLATTEN_SHADERS and re.search("vulkan|opengl", module.triple))
-    inline = functions_to_inline(text, mode == SHARE) if flatten else set()
-    handles_in_memory = flatten and (b" = alloca ptr" in text or b" = alloca target(" in text)
-    # Attribute groups come after the last function.
-    unoptimised = text.find(b" optnone ", text.rfind(b"\n}\n") + 1) >= 0
-    if verified and not (inline or handles_in_memory or unoptimised):
-        return text
-    edited = _edited(text, bool(inline))
-    if edited != text or not verified:
-        module = _parse(edited)
-        if not _verify(module):
-            # A call that is still not permitted is an error.
-            module.verify()
-    for position, function in enumerate(module.functions if inline else []):
-        if position in inline:
-            function.add_function_attribute("alwaysinline")
-    if not module.data_layout:
-        module.data_layout = _SPIR_LAYOUT % ("p:32:32-" if re.match(r"spir(v32|\b)", module.triple) else "")
-    _run_passes(module, *(["always_inliner"] if inline else []), "sroa")
+            return text
+    if _complaints(module):
+        # Broken debug information is dropped, as LLVM's own tools drop it.
+        _strip_debug_information(module)
+        if complaints := _complaints(module):
+            raise RuntimeError(complaints)
     return _printed(module)
 
 
@@ -165,38 +121,36 @@ def _confine(size: int) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (wanted if ceiling < 0 else min(wanted, ceiling), ceiling))
 
 
-def _answer(source: bytes, mode: bytes) -> tuple[bytes, bytes]:
+def _answer(source: bytes) -> tuple[bytes, bytes]:
     _confine(len(source))
     try:
-        return DONE, canonical(source, mode)
+        return DONE, canonical(source)
     except RuntimeError as error:
         return REJECTED, str(error).encode()
-    except TooMuchInlining as error:
-        return TOO_LONG, error.args[0]
     except UnicodeDecodeError as error:
         return REJECTED, error.object
 
 
-def _request(requests: BufferedIOBase) -> tuple[list[bytes], bytes]:
+def _request(requests: BufferedIOBase) -> list[bytes]:
     sources: list[bytes] = []
     while (message := receive(requests))[0] == INPUT:
         sources.append(message[1])
-    return sources, message[0]
+    return sources
 
 
 def serve(requests: BufferedIOBase, answers: BufferedIOBase) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # The first request is read before LLVM loads, so that the parent is free to load its own modules meanwhile.
-    sources, mode = _request(requests)
+    sources = _request(requests)
     from llvmlite import binding
 
     # Otherwise a broken module with debug information aborts inside the parser.
     binding.set_option("llspv", "--disable-auto-upgrade-debug-info")
     while True:
         # All are ready before any is sent, since the parent is busy and a full pipe would hold up the rest.
-        send(answers, [_answer(source, mode) for source in sources])
+        send(answers, [_answer(source) for source in sources])
         _open_module.close()
-        sources, mode = _request(requests)
+        sources = _request(requests)
 
 
 def main() -> None:

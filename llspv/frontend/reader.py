@@ -8,20 +8,19 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir import types
-from ..ir.cfg import callees
+from ..ir.calls import forward_calls
 from ..ir.constants import Aggregate
 from ..ir.types import Type
 from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
 from .annotations import annotate, decorations_of, hlsl_execution_model, spelled
 from .bodies import BodyReader, Callee, ModuleScope
-from .calls import forward_calls, refuse_recursion, split_called_entry_points
 from .heads import Head, linkage_of
 from .initializers import fold_initializer
 from .metadata import Attachments, NamedMetadata, NodeTable
 from .outline import Outline
 from .shape_cache import ShapeCache
 from .syntax import Parser, Scope, starts_type, tokenize, unquote
-from .triples import pointer_bits
+from .triples import integer_alignment, is_offload, pointer_bits
 
 _TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
 # clang 22 emits each kernel twice: as itself, and under this prefix for other kernels to call.
@@ -42,7 +41,8 @@ class Reader(ModuleScope):
         super().__init__(outline, with_locations)
         self.outline = outline
         triple = outline.header.get("target triple", "")
-        self.module = Module(triple, pointer_bits(triple, outline.header.get("target datalayout", "")))
+        data_layout = outline.header.get("target datalayout", "")
+        self.module = Module(triple, pointer_bits(triple, data_layout), integer_alignment(data_layout))
         self.module.metadata = NamedMetadata(self.nodes, outline.named_nodes)
         self._types: dict[str, Type] = {}
         self._symbols: dict[str, Value] = {}
@@ -58,35 +58,32 @@ class Reader(ModuleScope):
         outline = self.outline
         if "module asm" in outline.header:
             raise Unsupported("module-level inline assembly is not supported", "remove it")
-        self._shares_twins = exports and not entries
-        found: list[str] = []
-        for token in outline.bodies:
-            line = outline.functions[token]
-            if self._execution_model(line):
-                found.append(unquote(token[1:]))
-                if not entries or found[-1] in entries:
-                    self.symbol(token)
-            elif exports and not entries and _is_exported(line):
-                self.symbol(token)
+        models = {token: self._execution_model(outline.functions[token]) for token in outline.bodies}
+        found = [unquote(token[1:]) for token, model in models.items() if model]
+        # A vendor's module with kernels is a whole program, whose unused helpers may hold the vendor's assembly.
+        exports = self._shares_twins = exports and not entries and not (found and is_offload(self.module.triple))
+        for token, model in models.items():
+            is_wanted = not entries or unquote(token[1:]) in entries
+            if is_wanted if model else exports and _is_exported(outline.functions[token]):
+                self._symbol(token)
         for name in entries:
             if name not in found:
                 raise Unsupported(f"there is no entry point '{name}'", f"choose from: {', '.join(found) or 'none'}")
-        if exports and not entries:
+        if exports:
             self._read_exported_variables()
         self._read_lifecycle("@llvm.global_ctors")
         self._read_lifecycle("@llvm.global_dtors")
         self._read_pending()
         self._read_execution_modes()
-        graph = {function: callees(function) for function in self.module.definitions() if function in self.callers}
-        refuse_recursion(graph)
-        split_called_entry_points(self.module, graph)
+        for function in [] if exports else self.module.definitions():
+            if not function.execution_model:
+                function.linkage = "internal"
         return self.module
 
     def release(self) -> None:
         """End the module's life. Until then its metadata is read through this reader, which makes a cycle."""
         self.module.release()
         self._symbols, self._callees, self._callees_by_token, self.shapes = {}, {}, {}, ShapeCache()
-        self.callers = set()
         self.nodes = NodeTable([], Scope())
 
     def _read_pending(self) -> None:
@@ -107,7 +104,7 @@ class Reader(ModuleScope):
         if self._shares_twins and function.execution_model and twin_token in self.outline.bodies:
             twin = self.callee(twin_token)
             if twin is not None and twin.signature is self._callees[function].signature:
-                self._forward(function, twin.function)
+                forward_calls(function, twin.function)
                 return
         if function.variadic:
             raise Unsupported("variadic functions are not supported", "pass a fixed list of arguments", None, function)
@@ -117,10 +114,6 @@ class Reader(ModuleScope):
         except Unsupported as error:
             error.locate(None, function)
             raise
-
-    def _forward(self, function: Function, callee: Function) -> None:
-        forward_calls(function, callee)
-        self.callers.add(function)
 
     def _read_exported_variables(self) -> None:
         for token, line in self.outline.variables.items():
@@ -133,7 +126,7 @@ class Reader(ModuleScope):
                 arguments = [argument.copy() for argument in symbol.arguments]
                 alias = self.module.functions[name] = Function(self.module, name, symbol.result, arguments)
                 alias.linkage, alias.result_attributes = "external", symbol.result_attributes
-                self._forward(alias, symbol)
+                forward_calls(alias, symbol)
 
     def _read_lifecycle(self, token: str) -> None:
         """Global constructors and destructors are kernels for the host to run, as C++ for OpenCL has it.
@@ -159,7 +152,8 @@ class Reader(ModuleScope):
         self._unread_bodies = []
 
     def _execution_model(self, line: str) -> str:
-        if " spir_kernel " in line[: line.index("@")].partition('"')[0]:
+        # The conventions spir_kernel, ptx_kernel and amdgpu_kernel.
+        if "_kernel " in line[: line.index("@")].partition('"')[0].partition("%")[0]:
             return "Kernel"
         return hlsl_execution_model(self._attributes(line))
 
@@ -179,10 +173,16 @@ class Reader(ModuleScope):
     def callee(self, token: str) -> Callee | None:
         found = self._callees_by_token.get(token)
         if found is None:
-            found = self._callees_by_token[token] = self._callees.get(self.symbol(token))
+            found = self._callees_by_token[token] = self._callees.get(self._symbol(token))
         return found
 
     def symbol(self, token: str) -> Value:
+        found = self._symbol(token)
+        if isinstance(found, Function):
+            self.module.has_function_addresses = True
+        return found
+
+    def _symbol(self, token: str) -> Value:
         found = self._symbols.get(token)
         if found is None:
             is_function = token in self.outline.functions
@@ -207,10 +207,9 @@ class Reader(ModuleScope):
         function.variadic = head.variadic
         function.attributes = self._attributes(line)
         self.module.functions[function.name] = function
-        is_defined = token in self.outline.bodies
         op = _without_types(function.name) if token.startswith(("@llvm.", '@"llvm.')) else "call"
-        self._symbols[token], self._callees[function] = function, Callee(function, op, head.signature, is_defined)
-        if is_defined:
+        self._symbols[token], self._callees[function] = function, Callee(function, op, head.signature)
+        if token in self.outline.bodies:
             function.execution_model = self._execution_model(line)
             self._attach(function, head.tail)
             annotate(function)

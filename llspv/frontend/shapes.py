@@ -27,6 +27,7 @@ from .syntax import (
     tokenize,
     unquote,
 )
+from .triples import SCOPES
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -37,22 +38,18 @@ _FLAGS: Final = {
     **{"ninf": values.NO_INFS, "nsz": values.NO_SIGNED_ZEROS, "arcp": values.RECIPROCAL, "contract": values.CONTRACT},
     **{"afn": values.APPROXIMATE, "reassoc": values.REASSOCIATE, "nusw": 0, "samesign": 0, "weak": 0},
 }
-# A scope that is not listed is taken for the device, which is as far as a kernel's atomics reach.
-_SCOPES: Final = {
-    **{"all_svm_devices": scopes.ALL_DEVICES, "workgroup": scopes.WORKGROUP, "subgroup": scopes.SUBGROUP},
-    **{"singlethread": scopes.INVOCATION, "work_item": scopes.INVOCATION},
-}
 _ORDERS: Final = {
     **{"unordered": scopes.RELAXED, "monotonic": scopes.RELAXED, "acquire": scopes.ACQUIRE, "release": scopes.RELEASE},
     **{"acq_rel": scopes.ACQUIRE_RELEASE, "seq_cst": scopes.SEQUENTIAL},
 }
 
+_NO_ASSEMBLY: Final = "use the built-in function that does the same"
 _NO_EXCEPTIONS: Final = ("exceptions are not supported", "compile with -fno-exceptions")
 _REFUSED: Final = {
     **dict.fromkeys(("invoke", "resume", "landingpad", "catchswitch", "catchpad", "catchret"), _NO_EXCEPTIONS),
     **dict.fromkeys(("cleanuppad", "cleanupret"), _NO_EXCEPTIONS),
     "indirectbr": ("computed goto is not supported", "use a switch"),
-    "callbr": ("inline assembly is not supported", "write it in OpenCL C"),
+    "callbr": ("inline assembly is not supported", _NO_ASSEMBLY),
     "va_arg": ("variadic functions are not supported", "pass a fixed list of arguments"),
 }
 
@@ -86,8 +83,6 @@ class Shape:
         self.traits = 0
         # Whether anything but names, operands and blocks needs attention when a line is filled in.
         self.special = False
-        # Stands for the last body whose `ops` got this shape's operation.
-        self.last_body: object = None
 
 
 def holds_expression(value: Value) -> bool:
@@ -102,6 +97,7 @@ class _ShapeParser(Parser):
         tokens: list[str] = tokenize(text)
         self.shape = Shape()
         self.result = self.shape.prototype
+        self.holes = holes
         self.hole_at: dict[int, int] = {}
         passed = 0
         for position, token in enumerate(tokens):
@@ -143,7 +139,7 @@ class _ShapeParser(Parser):
             if token == "align":
                 self.result.align = int(self.next())
             elif token == "syncscope":
-                self.result.numbers = (_SCOPES.get(unquote(self.tokens[self.at + 1]), scopes.DEVICE),)
+                self.result.numbers = (SCOPES.get(unquote(self.tokens[self.at + 1]), scopes.DEVICE),)
                 self.skip_group()
             elif token in _ORDERS:
                 self.result.numbers = (*(self.result.numbers or (scopes.DEVICE,)), _ORDERS[token])
@@ -232,16 +228,17 @@ class _ShapeParser(Parser):
     def alloca(self) -> None:
         while not starts_type(self.peek()):
             self.at += 1
-        self.result.source, self.result.type = self.type(), types.pointer(types.FUNCTION)
+        result = self.result
+        result.source = self.type()
         if self.peek() == "," and starts_type(self.tokens[self.at + 1]):
             self.operand()
-            count = known_bits(self.result.operands.pop())
+            count = known_bits(result.operands[0])
             if count is None:
-                raise Unsupported("an 'alloca' of run-time size is not supported", "give the array a constant length")
-            if count != 1:
-                self.result.source = types.array(self.result.source, count)
-        if "addrspace" in self.tokens[self.at :]:
-            raise Unsupported("an 'alloca' outside address space 0 is not supported", "compile for spir or spir64")
+                result.op = "allocate"
+            elif result.operands.pop() and count != 1:
+                result.source = types.array(result.source, count)
+        tail = self.tokens[self.at :]
+        result.type = types.pointer(int(tail[tail.index("addrspace") + 2]) if "addrspace" in tail else types.FUNCTION)
 
     def load(self) -> None:
         self.result.type = self.type()
@@ -303,16 +300,22 @@ class _ShapeParser(Parser):
         """The trailer holds all of a `fence` or an `unreachable`."""
 
     def call(self) -> None:
+        space = 0
         while not starts_type(self.peek()):
-            self.at += 1
-            self.skip_group()
+            if self.peek() == "addrspace":
+                space = self.address_space()
+            else:
+                self.at += 1
+                self.skip_group()
         self.result.type = self.type()
         self.skip_group()
-        if self.peek() == "asm":
-            raise Unsupported(*_REFUSED["callbr"])
-        if not self.peek().startswith("@"):
-            raise Unsupported(*INDIRECT_CALL)
-        self.shape.callee_hole = self.hole()
+        if self.accept("asm"):
+            self.assembly()
+        elif self.peek()[0] in "%@":
+            self.shape.callee_hole = self.hole()
+        else:
+            self.result.op = "callindirect"
+            self.value(types.pointer(space))
         self.at += 1
         signature = [self.result.type]
         while not self.accept(")"):
@@ -325,6 +328,8 @@ class _ShapeParser(Parser):
                 self.value(parameter.type)
             self.accept(",")
         self.shape.signature = types.struct(tuple(signature))
+        if self.result.op == "callindirect":
+            self.result.numbers = ()
         while self.peek() not in (",", "\n"):
             token = self.next()
             if token.startswith('"') and token != '"convergencectrl"' and self.peek() == "(":
@@ -333,6 +338,18 @@ class _ShapeParser(Parser):
             if self.peek() == "," and self.tokens[self.at + 1].startswith('"'):
                 self.at += 1
 
+    def assembly(self) -> None:
+        """Empty assembly only hides values from the optimiser. It may give back its one operand."""
+        while not self.peek().startswith('"'):
+            self.at += 1
+        text, constraints = self.tokens[self.at], unquote(self.tokens[self.at + 2]).split(",")
+        if text != '""' or (self.result.type is not VOID and (len(constraints) < 2 or constraints[1] != "0")):
+            for hole in self.holes[len([at for at in self.hole_at if at < self.at]) :]:
+                text = text.replace(MARK, hole, 1)
+            raise Unsupported(f"the inline assembly {text[:200]} is not supported", _NO_ASSEMBLY)
+        self.result.op = "llvm.sideeffect" if self.result.type is VOID else "llvm.ssa.copy"
+        self.at += 3
+
     def metadata_argument(self) -> None:
         """Only a string matters, such as a constrained operation's rounding mode."""
         self.result.operands.append(Literal(unquote(self.peek()[1:]) if self.peek().startswith('!"') else ""))
@@ -340,8 +357,6 @@ class _ShapeParser(Parser):
             self.at += 1
             self.skip_group()
 
-
-INDIRECT_CALL: Final = ("a call through a function pointer is not supported", "call the function by its name")
 
 _BINARY: Final = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem"
 _GRAMMAR: Final[dict[str, Callable[[_ShapeParser], None]]] = {

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Final
 
 from ..diagnostics import Unsupported
+from .cfg import rename_predecessors
 from .constants import Aggregate, Constant, Literal, Scalar, Undef, constant, from_bits, i32, known_bits, member_of
 from .types import BOOL, FUNCTION, I8, VOID, Type, pointer, vector
 from .values import Argument, Block, Function, Instruction, Location, Module, Value, resolve_operands
@@ -360,11 +361,8 @@ def rewrite(function: Function, rules: dict[str, Rule]) -> None:
             builder.block.instructions.append(instruction)
         if builder.block is not block:
             ends[block] = builder.block
-    if ends:
-        # A block that a rule split is now left from its last piece.
-        for block in function.blocks:
-            for phi in block.phis():
-                phi.blocks = [ends.get(source, source) for source in phi.blocks]
+    # A block that a rule split is now left from its last piece.
+    rename_predecessors(function.blocks, ends)
     function.blocks = builder.blocks
     if replaced:
         function.apply_replacements()

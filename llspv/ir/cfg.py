@@ -1,4 +1,4 @@
-"""Walks over blocks and calls that several passes share."""
+"""Walks and edits of a function's blocks that several passes share."""
 
 from __future__ import annotations
 
@@ -53,6 +53,38 @@ def _marked_and_distinct(blocks: list[Block]) -> bool:
     for index in range(count):
         blocks[index].marked = True
     return count == len(blocks)
+
+
+def rename_predecessors(blocks: list[Block], renamed: dict[Block, Block]) -> None:
+    """Update the phis, after the branches that ended some blocks have moved to others."""
+    for block in blocks if renamed else []:
+        for phi in block.phis():
+            phi.blocks = [renamed.get(source, source) for source in phi.blocks]
+
+
+def join_straight_lines(function: Function) -> None:
+    """Append each block that only a jump leads to to the block of that jump. The blocks must be reachable."""
+    edges: dict[Block, int] = {}
+    for block in function.blocks:
+        for successor in block.successors:
+            edges[successor] = edges.get(successor, 0) + 1
+    moved: dict[Block, Block] = {}
+    has_replacements = False
+    for block in function.blocks:
+        while block not in moved and len(block.successors) == 1 and edges[block.successors[0]] == 1:
+            following = block.instructions.pop().blocks[0]
+            for instruction in following.instructions:
+                if instruction.op == "phi":
+                    instruction.replacement, has_replacements = instruction.operands[0], True
+                else:
+                    block.instructions.append(instruction)
+            following.instructions = []
+            moved[following] = block
+    if moved:
+        function.blocks = [block for block in function.blocks if block not in moved]
+        rename_predecessors(function.blocks, moved)
+    if has_replacements:
+        function.apply_replacements()
 
 
 def instructions_of(function: Function, op: str) -> list[Instruction]:

@@ -12,7 +12,8 @@ def round_up(value: int, multiple: int) -> int:
 
 
 class DataLayout:
-    def __init__(self, pointer_bits: int) -> None:
+    def __init__(self, pointer_bits: int, integer_alignment: int = 8) -> None:
+        self.integer_alignment = integer_alignment
         self.pointer_bits = pointer_bits
         self.size_type = integer(pointer_bits)
         self._sizes: dict[Type, int] = {}
@@ -57,7 +58,7 @@ class DataLayout:
         if type.name == "spirv.Padding":
             return 1
         natural = 1 << (max(self.store_size(type), 1) - 1).bit_length()
-        return natural if type.is_vector else min(natural, 8)
+        return natural if type.is_vector else min(natural, self.integer_alignment)
 
     def offset(self, type: Type, index: int) -> int:
         """Where member or element `index` starts."""

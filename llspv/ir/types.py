@@ -23,8 +23,8 @@ PRIVATE: Final = 10
 STORAGE_BUFFER: Final = 11
 UNIFORM: Final = 12
 PUSH_CONSTANT: Final = 13
-PHYSICAL_BUFFER: Final = 100
-IMAGE_TEXEL: Final = 101
+PHYSICAL_BUFFER: Final = 200
+IMAGE_TEXEL: Final = 201
 
 # Traits: what a type holds at any depth. A function's traits let a pass skip it without a walk.
 ODD_INTEGER: Final = 1  # a width other than 1, 8, 16, 32 and 64

@@ -177,7 +177,7 @@ class Function(Symbol):
     """A definition, or with no blocks a declaration."""
 
     __slots__ = (
-        "arguments", "attributes", "blocks", "convergence", "execution_model", "execution_modes", "module", "ops",
+        "arguments", "attributes", "blocks", "execution_model", "execution_modes", "module", "ops",
         "result", "result_attributes", "traits", "variadic",
     )  # fmt: skip
 
@@ -199,8 +199,6 @@ class Function(Symbol):
         self.traits = result.traits
         for argument in arguments:
             self.traits |= argument.type.traits
-        # Cached by the structuriser: whether the body, or a callee, holds convergent operations; -1 until known.
-        self.convergence = -1
 
     def required_size(self) -> tuple[int, ...]:
         """The work-group size that an entry point demands; empty if any will do."""
@@ -254,13 +252,15 @@ def resolve(value: Value) -> Value:
 
 
 class Module:
-    def __init__(self, triple: str, pointer_bits: int) -> None:
+    def __init__(self, triple: str, pointer_bits: int, integer_alignment: int = 8) -> None:
         self.triple = triple
-        self.layout = DataLayout(pointer_bits)
+        self.layout = DataLayout(pointer_bits, integer_alignment)
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Variable] = {}
         self.metadata = NO_METADATA
         self.type_names: dict[Type, str] = {}
+        # False if no function is an operand or part of an initialiser.
+        self.has_function_addresses = False
         # Constants to emit although no instruction uses them, such as the WorkgroupSize built-in.
         self.pinned: list[Value] = []
         # What the grammar cannot derive from an instruction.

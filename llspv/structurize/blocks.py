@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from ..ir.builder import Builder
 from ..ir.constants import Undef, i32
+from ..ir.ops import BARRIER
 from ..ir.types import I32
 from ..ir.values import Block, Function, Instruction, Value
-from .convergence import BARRIER, INDEPENDENT, block_level, function_level
+from .convergence import Convergence
 from .graph import DISPATCH, NONE, Graph
 
 
-def read_graph(function: Function, nodes: dict[Block, int]) -> Graph:
+def read_graph(function: Function, nodes: dict[Block, int], convergence: Convergence) -> Graph:
     graph = Graph([[nodes[target] for target in block.successors] for block in function.blocks], {})
     for node, block in enumerate(function.blocks):
         targets = graph.successors[node]
@@ -19,12 +20,12 @@ def read_graph(function: Function, nodes: dict[Block, int]) -> Graph:
             graph.set_switch(node, targets[0], list(zip(last.numbers, targets[1:], strict=True)))
         elif len(targets) == 2 and targets[0] == targets[1]:
             targets.pop()
-    if function_level(function) != INDEPENDENT:
+    if convergence.of[function]:
         for node, block in enumerate(function.blocks):
-            level = block_level(block)
-            if level != INDEPENDENT:
+            found = convergence.of_block(block)
+            if found:
                 graph.convergent.add(node)
-            if level == BARRIER:
+            if found & BARRIER:
                 graph.barriers.add(node)
     return graph
 

@@ -4,58 +4,41 @@ from __future__ import annotations
 
 from typing import Final
 
+from ..ir.calls import CallGraph
 from ..ir.cfg import callees
-from ..ir.values import Block, Function
+from ..ir.ops import BARRIER, COLLECTIVE, properties
+from ..ir.values import Block, Function, Module
 
-# Values of `Function.convergence`. A collective takes whichever invocations are active; a barrier needs them all.
-UNKNOWN: Final = -1
-INDEPENDENT: Final = 0
-COLLECTIVE: Final = 1
-BARRIER: Final = 2
-
-_COLLECTIVE_PREFIXES: Final = (
-    "OpGroupNonUniform", "OpSubgroup", "OpDPd", "OpFwidth", "OpImageQueryLod", "OpImageSampleImplicitLod",
-    "OpImageSampleDrefImplicitLod", "OpImageSampleProjImplicitLod", "OpImageSampleProjDrefImplicitLod",
-    "OpImageSparseSample",
-)  # fmt: skip
-_BARRIER_PREFIXES: Final = ("OpControlBarrier", "OpGroup")
+_CONVERGENT: Final = COLLECTIVE | BARRIER
 
 
-def _operation_level(op: str) -> int:
-    if ord(op[0]) != ord("O"):
-        return INDEPENDENT
-    if op.startswith(_COLLECTIVE_PREFIXES):
-        return COLLECTIVE
-    return BARRIER if op.startswith(_BARRIER_PREFIXES) else INDEPENDENT
+class Convergence:
+    """Which of the properties COLLECTIVE and BARRIER each function has, through its callees too."""
 
+    def __init__(self, module: Module) -> None:
+        definitions = module.definitions()
+        used = {op for function in definitions for op in function.ops}
+        # What is called through a pointer, or defined elsewhere, may hold a barrier.
+        self._ops = {op: BARRIER if op == "callindirect" else properties(op) & _CONVERGENT for op in used}
+        self.of: dict[Function | None, int] = {
+            function: BARRIER
+            for function in module.functions.values()
+            if not function.blocks and "convergent" in function.attributes
+        }
+        imports = set(self.of)
+        for function in definitions:
+            found = BARRIER if imports and not imports.isdisjoint(callees(function)) else 0
+            for op in function.ops:
+                found |= self._ops[op]
+            self.of[function] = found
+        if "call" in used and any(self.of.values()):
+            graph = CallGraph(module)
+            for wanted in (COLLECTIVE, BARRIER):
+                for function in graph.reaching([each for each in definitions if self.of[each] & wanted]):
+                    self.of[function] |= wanted
 
-def function_level(function: Function) -> int:
-    """The strongest operation in `function` or its callees."""
-    work = [function]
-    while work:
-        current = work.pop()
-        if current.convergence != UNKNOWN:
-            continue
-        called = callees(current)
-        unknown = [callee for callee in called if callee.convergence == UNKNOWN]
-        if unknown:
-            work += [current, *unknown]
-        elif current.blocks:
-            level = INDEPENDENT
-            for op in current.ops:
-                level = max(level, _operation_level(op))
-            for callee in called:
-                level = max(level, callee.convergence)
-            current.convergence = level
-        else:
-            current.convergence = BARRIER if "convergent" in current.attributes else INDEPENDENT
-    return function.convergence
-
-
-def block_level(block: Block) -> int:
-    """The same for a block, once `function_level` has seen its function."""
-    level = INDEPENDENT
-    for instruction in block.instructions:
-        callee = instruction.callee
-        level = max(level, _operation_level(instruction.op) if callee is None else callee.convergence)
-    return level
+    def of_block(self, block: Block) -> int:
+        found = 0
+        for instruction in block.instructions:
+            found |= self._ops.get(instruction.op, 0) | self.of.get(instruction.callee, 0)
+        return found

@@ -40,8 +40,10 @@ class Variable:
 
 
 class Repair:
-    def __init__(self, function: Function, graph: Graph, flow: Flow, blocks: list[Block]) -> None:
+    def __init__(self, function: Function, graph: Graph, flow: Flow, blocks: list[Block], defines_phis: bool) -> None:
         self.function = function
+        # The workaround "undefined-phis", for a function with a dispatch loop.
+        self.defines_phis = defines_phis and bool(graph.entries)
         self.graph = graph
         self.flow = flow
         self.blocks = blocks
@@ -171,8 +173,7 @@ class Repair:
             incoming[~site] = [self._origin(variable, source) for source in sources]
             work += incoming[~site]
         values = variable.writes.copy()
-        # Intel's CPU runtime crashes while vectorising a dispatch loop whose phis have undefined operands.
-        filled = self.graph.entries and not variable.type.traits & HAS_HANDLE
+        filled = self.defines_phis and not variable.type.traits & HAS_HANDLE
         values[UNDEFINED] = zero(variable.type) if filled else Undef(variable.type)
         self._make_phis(variable, incoming, values)
         return [values[origin] for origin in origins]

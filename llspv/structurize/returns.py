@@ -7,16 +7,14 @@ from ..ir.types import VOID
 from ..ir.values import Block, Function, Instruction, Value
 
 
-def arrange_returns(function: Function) -> bool:
+def arrange_returns(function: Function, joins_aggregates: bool) -> bool:
     """Returns whether any edge changed."""
-    return _join_returns(function) if function.result.kind in ("struct", "array") else _split_returns(function)
+    joins = joins_aggregates and function.result.kind in ("struct", "array")
+    return _join_returns(function) if joins else _split_returns(function)
 
 
 def _join_returns(function: Function) -> bool:
-    """A driver that inlines several returns makes a phi of the aggregate, on which Intel's CPU runtime crashes.
-
-    A phi that is made here can still be split into its leaves.
-    """
+    """The workaround "aggregate-returns": a phi that is made here, not by the driver, can be split into its leaves."""
     blocks = [block for block in function.blocks if block.instructions[-1].op == "ret"]
     if len(blocks) < 2:
         return False

@@ -10,16 +10,21 @@ from flow.functions import build, interpret, validate_as_shader
 from flow.graphs import STRESS_SHAPES, StructuredProgram, nested_loops, random_graph, wide_switch
 from support import ROOT, run_tool
 
+from llspv import structurize as structuriser
 from llspv.diagnostics import Unsupported
 from llspv.ir.builder import Builder
 from llspv.ir.cfg import order_blocks
 from llspv.ir.constants import i32
 from llspv.ir.types import BOOL, I32, VOID
 from llspv.ir.values import Block, Function, Module
-from llspv.structurize import structurize
 from llspv.structurize.dominators import NETWORKX_NODES, DominatorTree
 from llspv.structurize.draw import draw_cfg
 from llspv.structurize.graph import Flow, Graph
+from llspv.target import ENVIRONMENTS
+
+
+def structurize(function, target=ENVIRONMENTS["opencl"]):
+    structuriser.structurize(function, structuriser.Convergence(function.module), target)
 
 
 def structured(graph, seed=0, runs=4, limit=60, **options):

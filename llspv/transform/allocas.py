@@ -5,13 +5,26 @@ from __future__ import annotations
 from typing import Final
 
 from ..diagnostics import Unsupported
+from ..ir.cfg import instructions_of
+from ..ir.ops import POINTER_STEPS
+from ..ir.types import FUNCTION
 from ..ir.values import Block, Function, Instruction, Value
 
-_DERIVING: Final = frozenset(["getelementptr", "addrspacecast", "bitcast", "select", "freeze", "phi"])
+_DERIVING: Final = POINTER_STEPS | {"select", "phi"}
 _ESCAPING: Final = frozenset(["ptrtoint", "insertvalue", "insertelement", "construct"])
 
 
-def refuse_allocas_across_iterations(function: Function) -> None:
+def check_allocas(function: Function) -> None:
+    allocas = instructions_of(function, "alloca")
+    for alloca in allocas:
+        if alloca.type.space != FUNCTION:
+            message = "an 'alloca' outside the private address space is not supported"
+            raise Unsupported(message, "allocate in address space 0, and cast the address", alloca, function)
+    if allocas:
+        _refuse_across_iterations(function)
+
+
+def _refuse_across_iterations(function: Function) -> None:
     """One variable does as well unless the address itself can be carried into the next iteration."""
     origins: dict[Value, Instruction] = {}
     for block in _blocks_in_cycles(function.blocks):
