@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from .types import BOOL, VOID, Type, integer
+from .types import BOOL, PHYSICAL_BUFFER, VOID, Type, integer
 from .values import Function, Instruction
 
 
@@ -51,8 +51,9 @@ def _resizing(sign: int) -> Callable[[Instruction, Function], bool]:
 
 
 def _bitcast(instruction: Instruction, function: Function) -> bool:
-    layout = function.module.layout
-    return layout.bits(instruction.type) == layout.bits(instruction.operands[0].type)
+    layout, types = function.module.layout, (instruction.type, instruction.operands[0].type)
+    # A device address has 64 bits, whatever the module's pointers have.
+    return len({64 if type.space == PHYSICAL_BUFFER else layout.bits(type) for type in types}) == 1
 
 
 def _select(instruction: Instruction, function: Function) -> bool:

@@ -68,8 +68,9 @@ def test_a_name_that_looks_like_a_debug_field_moves_no_line():
 
 def test_an_error_points_at_the_source_line():
     source = "int f(int);\nint g(int n) {\n  return f(n) + 1;\n}\nint f(int n) { return n ? g(n - 1) : 0; }"
+    source += "\nkernel void k(global int *p) { *p = g(*p); }"
     with pytest.raises(llspv.TranslationError) as caught:
-        llspv.translate(compile_cl(source, 22, "O0", flags=("-g",)))
+        llspv.translate(compile_cl(source, 22, "O0", flags=("-g",)), target_env="vulkan1.3")
     assert str(caught.value).startswith("<stdin>:5:27: error: in function 'f': recursion into 'g'")
 
 

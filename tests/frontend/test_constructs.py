@@ -18,7 +18,7 @@ def stores(type):
 
 PERSONALITY = "declare i32 @personality(...)\ndeclare void @f()"
 REFUSED = {
-    "inline assembly": kernel('call void asm sideeffect "mov %0, @x # !1 %", ""()\nret void'),
+    'inline assembly "mov %0, @x # !1 %"': kernel('call void asm sideeffect "mov %0, @x # !1 %", ""()\nret void'),
     "module-level inline assembly": kernel("ret void", 'module asm "nop"'),
     "'callbr'": kernel('callbr void asm "", "!i"() to label %a [label %b]\na: ret void\nb: ret void'),
     "'indirectbr'": kernel("indirectbr ptr %p, [label %a]\na: ret void", arguments="ptr %p"),
@@ -29,11 +29,6 @@ REFUSED = {
         tail="personality ptr @personality",
     ),
     "function pointer": kernel("%f = load ptr, ptr addrspace(1) %out\ncall void %f()\nret void"),
-    "address of the function 'f'": kernel("store ptr @f, ptr addrspace(1) %out\nret void", "declare void @f()"),
-    "recursion into": kernel(
-        "call void @a()\nret void",
-        "define void @a() {\ncall void @b()\nret void }\ndefine void @b() {\ncall void @a()\nret void }",
-    ),
     "variadic functions": kernel("call void (...) @v(i32 1)\nret void", "define void @v(...) { ret void }"),
     "'v' is called but not defined": kernel("call void (...) @v(i32 1)\nret void", "declare void @v(...)"),
     "'va_arg'": kernel("%v = va_arg ptr %p, i32\nret void", arguments="ptr %p"),
@@ -48,7 +43,9 @@ REFUSED = {
     "'aarch64.svcount'": kernel("ret void", arguments='target("aarch64.svcount") %x'),
     "'OpTypeNoSuchThing'": kernel("ret void", arguments='target("spirv.NoSuchThing") %x'),
     "address space 77": kernel("ret void", arguments="ptr addrspace(77) %x"),
-    "run-time size": kernel("%a = alloca i32, i32 %n\nret void", arguments="i32 %n"),
+    "outside the private address space": kernel(
+        "%a = alloca i32, addrspace(1)\nstore volatile i32 1, ptr addrspace(1) %a\nret void"
+    ),
     "'ifunc'": kernel("call void @i()\nret void", "@i = ifunc void (), ptr @r\ndefine ptr @r() { ret ptr null }"),
     "'token'": kernel("%t = call token @llvm.coro.id(i32 0, ptr null, ptr null, ptr null)\nret void"),
     "llvm.nvvm.read.ptx.sreg.tid.x": kernel("%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\nret void"),
@@ -82,11 +79,11 @@ def test_refused_by_name(construct):
 
 def test_refusal_quotes_function_and_instruction():
     with pytest.raises(llspv.TranslationError) as caught:
-        llspv.translate(REFUSED["run-time size"], name="in.ll")
+        llspv.translate(REFUSED["'va_arg'"], name="in.ll")
     assert str(caught.value).splitlines() == [
-        "in.ll: error: in kernel 'k': an 'alloca' of run-time size is not supported",
-        "  note: at: %a = alloca i32, i32 %n, align 4",
-        "  note: give the array a constant length",
+        "in.ll: error: in kernel 'k': 'va_arg': variadic functions are not supported",
+        "  note: at: %v = va_arg ptr %p, i32",
+        "  note: pass a fixed list of arguments",
     ]
 
 

@@ -24,6 +24,7 @@ from llspv.target import ENVIRONMENTS
 
 
 def structurize(function, target=ENVIRONMENTS["opencl"]):
+    function.module.functions[function.name] = function
     structuriser.structurize(function, structuriser.Convergence(function.module), target)
 
 
@@ -180,7 +181,7 @@ def test_convergence_follows_calls(op, convergent):
     function = build(SEARCH, random.Random(0))
     callee = None
     for name in ("inner", "outer"):
-        caller = Function(function.module, name, VOID, [])
+        caller = function.module.functions[name] = Function(function.module, name, VOID, [])
         caller.blocks.append(Block())
         builder = Builder(caller, caller.blocks[0])
         builder.call(callee) if callee else builder.emit(op, VOID)
