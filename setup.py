@@ -66,4 +66,14 @@ def extensions():
     return found
 
 
-setup(ext_modules=extensions(), cmdclass={"build_ext": ParallelBuild})
+def commands():
+    """An entry point's wrapper imports `re`, which takes a third of a call to the server.
+
+    Windows has no server, and needs the wrapper's .exe.
+    """
+    if sys.platform == "win32":
+        return {"entry_points": {"console_scripts": ["llspv = llspv.cli:main"]}}
+    return {"scripts": ["bin/llspv", "bin/llspv-main"], "entry_points": {"console_scripts": []}}
+
+
+setup(ext_modules=extensions(), cmdclass={"build_ext": ParallelBuild}, **commands())

@@ -5,7 +5,7 @@ __version__ = "0.1.0"
 # The public names load on first use: the command's thin paths import this package and must start at once.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .api import Result, shut_down, translate, translate_file, translate_many, warm_up
+    from .api import Result, shut_down, translate, translate_file, translate_many, translate_source, warm_up
     from .diagnostics import Diagnostic, OptionError, TranslationError
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "translate",
     "translate_file",
     "translate_many",
+    "translate_source",
     "warm_up",
 ]
 

@@ -6,7 +6,7 @@ import atexit
 import gc
 import os
 from _thread import RLock
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -15,6 +15,8 @@ from .frontend import llvm_step
 from .frontend.llvm_process import LlvmProcess
 from .layout import Layout
 from .options import MAX_INPUT_BYTES, Options
+from .system import after_fork_in_child, core_count
+from .target import Target
 
 __all__ = [
     "Diagnostic",
@@ -25,6 +27,7 @@ __all__ = [
     "translate",
     "translate_file",
     "translate_many",
+    "translate_source",
     "warm_up",
 ]
 
@@ -64,7 +67,7 @@ class _Shared:
 _GROUP_LENGTH, _GROUP_BYTES = 16, 1 << 20
 _SURELY_BRANCHES = 6000
 _shared = _Shared()
-os.register_at_fork(after_in_child=_shared.reset)
+after_fork_in_child(_shared.reset)
 atexit.register(_shared.close)
 
 
@@ -94,13 +97,50 @@ def translate_file(path: str | os.PathLike[str], **options: Any) -> Result:
     return translate(source, name=name, **options)
 
 
+def translate_source(
+    text: str | bytes,
+    options: str | Sequence[str] = "",
+    *,
+    name: str = "<source>",
+    language: str = "cl",
+    stage: str | None = None,
+    clang: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Result:
+    """Compile source with the `options` that clBuildProgram would get, and translate it."""
+    from .source.arguments import CommandLine, split_words
+    from .source.clang import find_clang
+    from .source.recipes import SOURCE_FLAGS, make_recipe, wants_debug
+
+    words = split_words(options, "the option string") if isinstance(options, str) else list(options)
+    line = CommandLine(words, SOURCE_FLAGS)
+    if line.inputs:
+        raise OptionError(f"'{line.inputs[0]}' in the option string is no option")
+    settings = {"debug": wants_debug(line.flags), **settings}
+    recipe = make_recipe(language, line.flags, target_of(Options(**settings)), stage)
+    content = text.encode(errors="surrogateescape") if isinstance(text, str) else text
+    compiler = find_clang(None if clang is None else os.fspath(clang))
+    compiled = compiler.compile(recipe, name, content, is_file=False, shows_messages=False)
+    result = translate(compiled.ir, name=name, **settings)
+    return Result(result.binary, result.layout, compiled.warnings + result.warnings)
+
+
+def link(inputs: Iterable[tuple[str, bytes]], *, name: str = "<linked>", **options: Any) -> Result:
+    raise NotImplementedError
+
+
 def translate_many(inputs: Iterable[tuple[str, bytes]], **options: Any) -> Iterator[Result | Exception]:
     """Give each (name, content) its result or its failure, in order. LLVM reads ahead meanwhile."""
     settings = Options(**options)
-    target = settings.target("vulkan1.3" if settings.pointers == "addresses" else "opencl")
+    target = target_of(settings)
     flatten = llvm_step.SHARE if target.shares_functions else llvm_step.FLATTEN
     mode = flatten if target.shader else llvm_step.KEEP_CALLS
     return _outcomes(inputs, settings, mode if settings.target_env else llvm_step.FLATTEN_SHADERS)
+
+
+def target_of(options: Options) -> Target:
+    """The target, as far as it is known before the IR is read. Raises OptionError for a wrong setting."""
+    return options.target("vulkan1.3" if options.pointers == "addresses" else "opencl")
 
 
 def warm_up() -> None:
@@ -125,10 +165,6 @@ def shut_down() -> None:
 def free_memory() -> None:
     """Finish a translation that was made with `frees_memory=False`: free it, and resume the garbage collector."""
     _shared.unfreed.close()
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:

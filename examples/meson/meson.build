@@ -1,14 +1,14 @@
 project('example', 'c')
 
-# One command for all kernels. --incremental skips those that are up to date.
+# One command for all kernels. It runs in every build, and --incremental skips those that are up to date.
 kernels = custom_target(
   'kernels',
   input: files('../common/scale.cl', '../common/offset.cl'),
   output: ['scale.spv.h', 'offset.spv.h'],
-  depfile: 'kernels.d',
+  build_always_stale: true,
   command: [
     find_program('llspv'), '@INPUT@', '-DOFFSET=10', '--format', 'c', '--out-dir', '@OUTDIR@',
-    '--incremental', '@OUTDIR@/kernels.record', '--write-if-changed', '-MF', '@DEPFILE@', '-MQ', '@OUTPUT0@',
+    '--incremental', '@OUTDIR@/kernels.record', '--write-if-changed',
   ],
 )
 

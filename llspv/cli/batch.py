@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from ..api import core_count
+from ..system import core_count
 from .console import DONE, STDERR, interrupt_on_termination, say
 from .files import make_folder, write_files
 from .jobs import Outcome, Runner
@@ -21,12 +21,12 @@ QUIET_SECONDS = 0.5
 _ERASE_LINE = "\r\x1b[K"
 
 
-def run_batch(plan: Plan) -> int:
+def run_batch(plan: Plan, clang: str | None = None) -> int:
     interrupt_on_termination()
-    if any(job.language for job in plan.jobs):
-        from .clang import find_clang
+    if any(source.recipe for job in plan.jobs for source in job.inputs):
+        from ..source.clang import find_clang
 
-        plan = plan._replace(clang=find_clang(plan.clang))
+        plan = plan._replace(clang=find_clang(clang))
     for folder in filter(None, (plan.out_dir, plan.cfg_dir)):
         make_folder(folder)
     outcomes = _run_due(plan, plan.record) if plan.record else _run(plan, plan.jobs)
@@ -36,7 +36,8 @@ def run_batch(plan: Plan) -> int:
 
         made_from = {outcome.job: outcome.dependencies for outcome in outcomes}
         rules = {job.output: made_from[job] for job in plan.jobs}
-        write_files({plan.depfile: render_depfile(rules, plan.targets, plan.phony_headers)}, plan.write_if_changed)
+        text = render_depfile(rules, plan.targets, plan.phony_headers, plan.system_folders)
+        write_files({plan.depfile: text}, plan.write_if_changed)
     return status
 
 
@@ -45,9 +46,9 @@ def _run_due(plan: Plan, path: str) -> list[Outcome]:
 
     record = Record(path, plan)
     kept = {job: outcome for job in plan.jobs if (outcome := record.up_to_date(job))}
-    outcomes = [*kept.values(), *_run(plan, [job for job in plan.jobs if job not in kept])]
-    record.save(outcomes)
-    return outcomes
+    made = _run(plan, [job for job in plan.jobs if job not in kept])
+    record.save(made)
+    return [*kept.values(), *made]
 
 
 def _run(plan: Plan, jobs: list[Job]) -> list[Outcome]:
@@ -80,7 +81,7 @@ def _share(jobs: list[Job], processes: int | None) -> list[list[Job]]:
 
 def _cost(job: Job) -> int:
     size = os.path.getsize(job.source) if os.path.isfile(job.source) else 0
-    return 1 + size + (CLANG_BYTES if job.language else 0)
+    return 1 + size + (CLANG_BYTES if job.inputs[0].recipe else 0)
 
 
 def _report(outcomes: Iterator[Outcome], total: int) -> list[Outcome]:

@@ -11,6 +11,7 @@ import stat
 import sys
 
 from .. import __version__
+from ..system import resource_limits
 
 READY = b"r"
 RUN = b"j"
@@ -25,8 +26,11 @@ def delegate(arguments: list[str]) -> int | None:
     # A worker gets only the three standard descriptors.
     if "/dev/fd/" in words or "/proc/self/" in words or None in (sys.stdin, sys.stdout, sys.stderr):
         return None
+    # A worker's time adds up over its jobs, and a server could not start in just enough memory for one.
+    if not resource_limits().keys().isdisjoint(("CPU", "AS", "DATA")):
+        return None
     try:
-        connection = _connect(start=True)
+        connection = _connect(socket_path(), start=True)
     except OSError:
         return None
     try:
@@ -47,17 +51,26 @@ def delegate(arguments: list[str]) -> int | None:
 
 
 def stop_server() -> None:
-    """Returns once the server is gone. There may be none."""
+    """Returns once this installation's servers are gone. There may be none."""
     try:
-        connection = _connect(start=False)
-        connection.send(STOP)
-        connection.recv(1)
+        folder, stem = os.path.split(socket_path().rpartition("-")[0])
+        names = [name for name in os.listdir(folder) if name.rpartition("-")[0] == stem]
     except OSError:
         return
+    for name in names:
+        try:
+            connection = _connect(os.path.join(folder, name), start=False)
+            connection.send(STOP)
+            connection.recv(1)
+        except OSError:
+            continue
 
 
 def socket_path() -> str:
-    """One server for each version, installation and interpreter, in a folder that only this user can enter."""
+    """One server for each version, installation, interpreter and set of limits, in a folder of this user's alone.
+
+    A server inherits the resource limits of the caller that starts it, and could not raise them for another.
+    """
     base = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
     folder = os.path.join(os.path.abspath(base), f"llspv-{os.geteuid()}")
     if not os.path.lexists(folder):
@@ -65,12 +78,16 @@ def socket_path() -> str:
     status = os.lstat(folder)
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
         raise PermissionError(folder)
-    installation = int.from_bytes(os.fsencode(f"{sys.prefix}\0{sys.hexversion}\0{__file__}")) % (2**40 - 87)
-    return os.path.join(folder, f"{__version__}-{installation:x}")
+    installation = _short(f"{sys.prefix}\0{sys.hexversion}\0{__file__}")
+    return os.path.join(folder, f"{__version__}-{installation}-{_short(repr(resource_limits()))}")
 
 
-def _connect(start: bool) -> _socket.socket:
-    path = socket_path()
+def _short(text: str) -> str:
+    """The remainder by a prime: macOS allows a socket's path only 104 bytes, and `hashlib` is slow to import."""
+    return f"{int.from_bytes(os.fsencode(text)) % (2**32 - 5):x}"
+
+
+def _connect(path: str, start: bool) -> _socket.socket:
     connection = _socket.socket(_socket.AF_UNIX)
     connection.settimeout(READY_SECONDS)
     try:

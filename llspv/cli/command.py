@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 
 from .. import __version__
-from .console import BAD_INPUT, BUG, DONE, FileError, ReaderGone, UsageError, describe_bug, encode, report_usage, say
-from .files import write_files
-from .flags import CommandLine
-from .usage import AS_SERVER, AS_SHIM, FLAGS, HELP, PACKAGE_FOLDER
+from ..diagnostics import OptionError, TranslationError
+from ..source.arguments import CommandLine
+from ..system import WINDOWS
+from .console import BAD_INPUT, BUG, DONE, FileError, ReaderGone, describe_bug, describe_exhaustion, report_usage, say
+from .files import show
+from .roles import AS_SHIM
+from .usage import FLAGS, HELP, PACKAGE_FOLDER
 
 
 def run(arguments: list[str]) -> int:
@@ -17,26 +20,20 @@ def run(arguments: list[str]) -> int:
             from .shim import run_shim
 
             return run_shim(arguments[1], arguments[2:])
-        if arguments == [AS_SERVER]:
-            from .server import serve
-
-            return serve()
         return _run(CommandLine(arguments, FLAGS))
-    except UsageError as error:
+    except OptionError as error:
         return report_usage(error)
-    except FileError as error:
+    except (FileError, TranslationError) as error:
         say(str(error))
         return BAD_INPUT
     except ReaderGone:
         return BAD_INPUT
+    except MemoryError:
+        say(describe_exhaustion("llspv"))
+        return BAD_INPUT
     except Exception as error:
         say(describe_bug("llspv", error))
         return BUG
-
-
-def show(text: str) -> int:
-    write_files({"-": encode(text)})
-    return DONE
 
 
 def _run(line: CommandLine) -> int:
@@ -45,17 +42,18 @@ def _run(line: CommandLine) -> int:
     if line.has("--version"):
         return show(f"llspv {__version__}\n")
     if line.has("--cmake-dir"):
-        return show(os.path.join(PACKAGE_FOLDER, "cmake") + "\n")
+        return show(os.path.join(PACKAGE_FOLDER, "cmake").replace(os.sep, "/") + "\n")
     if line.has("--stop-server"):
-        from .client import stop_server
+        if not WINDOWS:
+            from .client import stop_server
 
-        stop_server()
+            stop_server()
         return DONE
     if folder := line.last("--install-shim"):
-        from .shim import install_shim
+        from .shim_files import install_shim
 
-        return install_shim(folder)
+        return install_shim(folder, line.has("--server"))
     from .batch import run_batch
     from .plan import make_plan
 
-    return run_batch(make_plan(line))
+    return run_batch(make_plan(line), line.last("--clang"))

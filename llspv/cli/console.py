@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 
+from ..system import limits_in_force
+
 DONE = 0
 BAD_INPUT = 1
 BAD_USAGE = 2
@@ -13,10 +15,6 @@ BUG = 70
 STDIN = 0
 STDOUT = 1
 STDERR = 2
-
-
-class UsageError(Exception):
-    """The command line is wrong; nothing has been written."""
 
 
 class FileError(Exception):
@@ -47,9 +45,14 @@ def say(text: str, end: str = "\n") -> None:
         write_all(STDERR, encode(text + end))
 
 
-def report_usage(error: UsageError) -> int:
+def report_usage(error: Exception) -> int:
     say(f"llspv: error: {error}")
     return BAD_USAGE
+
+
+def describe_exhaustion(place: str) -> str:
+    notes = "".join(f"\n  note: raise the limit that is in force: {limit}" for limit in limits_in_force("AS", "DATA"))
+    return f"{place}: error: out of memory{notes}"
 
 
 def describe_bug(place: str, error: BaseException) -> str:

@@ -11,17 +11,26 @@ from .console import FileError
 _SPECIAL = re.compile(r"(\\*)([ #:|])")
 # No spelling of these reads as a file name in make: they would end the rule, or start a recipe.
 _UNSPELLABLE = re.compile(r"[\n\r\t;]|\\$")
-_CLANG_WORD = re.compile(rb"(?:\\[ #]|\S)+")
+_CLANGS_OWN = re.compile(r"[/\\]clang[/\\][\d.]+[/\\]include[/\\]")
 
 
 def quote(path: str) -> str:
-    if found := _UNSPELLABLE.search(path):
+    # On Windows the tools take a drive as it is, and a backslash might escape something.
+    drive, rest = os.path.splitdrive(path.replace(os.sep, "/"))
+    if found := _UNSPELLABLE.search(rest):
         raise FileError(repr(path), f"a depfile cannot name a path with {found[0]!r}", "rename the file or folder")
-    return _SPECIAL.sub(r"\1\1\\\2", path).replace("$", "$$")
+    return drive[:2] + _SPECIAL.sub(r"\1\1\\\2", drive[2:] + rest).replace("$", "$$")
 
 
-def render_depfile(made_from: dict[str, tuple[str, ...]], targets: tuple[str, ...], phony_headers: bool) -> bytes:
+def render_depfile(
+    made_from: dict[str, tuple[str, ...]],
+    targets: tuple[str, ...],
+    phony_headers: bool,
+    system_folders: tuple[str, ...] | None,
+) -> bytes:
     """A rule for each output, or one for `targets` over all of their files. An output's source comes first."""
+    if system_folders is not None:
+        made_from = {output: _without_system(paths, system_folders) for output, paths in made_from.items()}
     rules = {quote(output): paths for output, paths in made_from.items()} if not targets else {}
     if targets:
         rules[" ".join(targets)] = tuple(dict.fromkeys(path for paths in made_from.values() for path in paths))
@@ -31,7 +40,7 @@ def render_depfile(made_from: dict[str, tuple[str, ...]], targets: tuple[str, ..
     return os.fsencode("\n".join(lines) + "\n")
 
 
-def read_prerequisites(depfile: bytes) -> list[str]:
-    """The files in a depfile that clang wrote for a one-word target."""
-    words = _CLANG_WORD.findall(depfile.replace(b"\\\n", b" "))[1:]
-    return [os.fsdecode(re.sub(rb"\\([ #])|\$(\$)", rb"\1\2", word)) for word in words]
+def _without_system(paths: tuple[str, ...], folders: tuple[str, ...]) -> tuple[str, ...]:
+    starts = tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
+    kept = [path for path in paths[1:] if not (_CLANGS_OWN.search(path) or os.path.abspath(path).startswith(starts))]
+    return (*paths[:1], *kept)

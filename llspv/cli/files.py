@@ -6,7 +6,8 @@ import contextlib
 import os
 import stat
 
-from .console import STDIN, STDOUT, FileError, ReaderGone, write_all
+from ..system import BINARY
+from .console import DONE, STDIN, STDOUT, FileError, ReaderGone, encode, write_all
 
 _CHUNK = 1 << 20
 
@@ -34,6 +35,11 @@ def make_folder(path: str) -> None:
         os.makedirs(path, exist_ok=True)
     except OSError as error:
         raise FileError(path, f"cannot create the folder: {error.strerror}") from None
+
+
+def show(text: str) -> int:
+    write_files({"-": encode(text)})
+    return DONE
 
 
 def write_files(files: dict[str, bytes], only_changed: bool = False, mode: int = 0o666) -> None:
@@ -89,7 +95,7 @@ def _write_stream(path: str, data: bytes) -> None:
 
 
 def _write(path: str, flags: int, mode: int, data: bytes) -> None:
-    descriptor = os.open(path, os.O_WRONLY | flags, mode)
+    descriptor = os.open(path, os.O_WRONLY | BINARY | flags, mode)
     try:
         write_all(descriptor, data)
     finally:

@@ -1,15 +1,29 @@
 """Runs jobs in one process: read or compile, translate, write."""
 
+import contextlib
 import os
+import time
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import api
 from ..options import MAX_INPUT_BYTES, Options
-from .console import BAD_INPUT, BAD_USAGE, BUG, DONE, FileError, ReaderGone, describe_bug, encode, say
+from ..system import change_time
+from .console import (
+    BAD_INPUT,
+    BAD_USAGE,
+    BUG,
+    DONE,
+    FileError,
+    ReaderGone,
+    describe_bug,
+    describe_exhaustion,
+    encode,
+    say,
+)
 from .files import display_name, read_file, write_files
-from .plan import Job, Plan, stem
+from .plan import Input, Job, Plan, stem
 
 
 class Outcome(NamedTuple):
@@ -18,6 +32,14 @@ class Outcome(NamedTuple):
     message: str = ""
     # The files that the output was made from.
     dependencies: tuple[str, ...] = ()
+    # For the record of --incremental: the `digest` of what was written.
+    written: bytes = b""
+
+
+def digest(files: dict[str, bytes]) -> bytes:
+    import hashlib
+
+    return b"".join(hashlib.sha256(files[path]).digest() for path in sorted(files))
 
 
 class Runner:
@@ -26,10 +48,11 @@ class Runner:
         self._jobs = jobs
         # The translator reads ahead. These are the jobs that it has taken, and those that failed before it.
         self._started: deque[Outcome] = deque()
+        self._start_time = time.time_ns()
 
     def outcomes(self) -> Iterator[Outcome]:
         """One for each job, in order."""
-        for result in api.translate_many(self._inputs(), **self._options()._asdict()):
+        for result in self._results():
             while self._started[0].status != DONE:
                 yield self._started.popleft()
             yield self._finish(self._started.popleft(), result)
@@ -40,32 +63,63 @@ class Runner:
         # Nobody need wait while a lone job is freed: the process ends, or the server does it after answering.
         return self._plan.options._replace(on_dump=self._dump, on_cfg=draw, frees_memory=len(self._jobs) > 1)
 
-    def _inputs(self) -> Iterator[tuple[str, bytes]]:
+    def _results(self) -> Iterator[api.Result | Exception]:
+        options = self._options()._asdict()
+        if len(self._jobs[0].inputs) == 1:
+            yield from api.translate_many((modules[0] for modules in self._modules()), **options)
+            return
+        for modules in self._modules():
+            try:
+                yield api.link(modules, name=display_name(self._jobs[0].source), **options)
+            except Exception as error:
+                yield error
+
+    def _modules(self) -> Iterator[list[tuple[str, bytes]]]:
+        """The names and the IR of each job's inputs."""
         for job in self._jobs:
             try:
-                ir, dependencies = self._read(job)
-            except FileError as error:
-                self._started.append(Outcome(job, BAD_INPUT, str(error)))
-            else:
-                self._started.append(Outcome(job, DONE, "", dependencies))
-                yield display_name(job.source), ir
+                read = [self._read(source, job) for source in job.inputs]
+            except (FileError, api.TranslationError, MemoryError) as error:
+                self._started.append(_failure(job, error))
+                continue
+            paths = [source.path for source in job.inputs]
+            files = dict.fromkeys([*paths, *(header for _, headers in read for header in headers)])
+            self._started.append(Outcome(job, DONE, "", tuple(path for path in files if path != "-")))
+            yield [(display_name(path), ir) for path, (ir, _) in zip(paths, read, strict=True)]
 
-    def _read(self, job: Job) -> tuple[bytes, tuple[str, ...]]:
-        if job.language:
-            from .clang import compile_source
-
-            return compile_source(job, self._plan)
-        return read_file(job.source, MAX_INPUT_BYTES), () if job.source == "-" else (job.source,)
+    def _read(self, source: Input, job: Job) -> tuple[bytes, tuple[str, ...]]:
+        """The IR, and the headers that it came from."""
+        name, content = display_name(source.path), read_file(source.path, MAX_INPUT_BYTES)
+        if not (source.recipe and self._plan.clang):
+            return content, ()
+        # A stream can be read only once.
+        is_file = source.path != "-" and os.path.isfile(source.path) and not source.path.startswith("/dev/std")
+        ir, headers, _ = self._plan.clang.compile(source.recipe, name, content, is_file, shows_messages=True)
+        for product in filter(os.path.exists, job.products):
+            if any(os.path.exists(header) and os.path.samefile(header, product) for header in headers):
+                raise FileError(name, f"the output '{product}' would overwrite a header that this file includes")
+        return ir, headers
 
     def _finish(self, started: Outcome, result: api.Result | Exception) -> Outcome:
         job = started.job
         if isinstance(result, Exception):
             return _failure(job, result)
         try:
-            write_files(self._render(job, result, started.dependencies), self._plan.write_if_changed)
+            files = self._render(job, result, started.dependencies)
+            write_files(files, self._plan.write_if_changed)
         except Exception as error:
             return _failure(job, error)
-        return started._replace(message="\n".join(map(str, result.warnings)))
+        self._date_back(job.output, started.dependencies)
+        written = digest(files) if self._plan.record else b""
+        return started._replace(message="\n".join(map(str, result.warnings)), written=written)
+
+    def _date_back(self, output: str, dependencies: tuple[str, ...]) -> None:
+        """An output must look older than a file that was saved during the run, or make would never see that change."""
+        with contextlib.suppress(OSError):
+            statuses = map(os.stat, filter(os.path.isfile, dependencies))
+            saved = [status.st_mtime for status in statuses if change_time(status) > self._start_time]
+            if saved and os.path.isfile(output) and not output.startswith("/dev/"):
+                os.utime(output, (min(saved) - 1,) * 2)
 
     def _render(self, job: Job, result: api.Result, dependencies: tuple[str, ...]) -> dict[str, bytes]:
         plan = self._plan
@@ -75,7 +129,7 @@ class Runner:
         elif plan.format == "c":
             from .header import array_name, render_header
 
-            name, tables = plan.c_name or array_name(stem(job.source)), ""
+            name, tables = plan.c_prefix + (plan.c_name or array_name(stem(job.source.removesuffix(".spv.h")))), ""
             if job.layout:
                 from .tables import render_tables
 
@@ -88,7 +142,8 @@ class Runner:
         if job.depfile:
             from .depfile import render_depfile
 
-            files[job.depfile] = render_depfile({job.output: dependencies}, plan.targets, plan.phony_headers)
+            rules = {job.output: dependencies}
+            files[job.depfile] = render_depfile(rules, plan.targets, plan.phony_headers, plan.system_folders)
         return files
 
     def _dump(self, text: str) -> None:
@@ -111,5 +166,5 @@ def _failure(job: Job, error: Exception) -> Outcome:
     if isinstance(error, api.OptionError):
         return Outcome(job, BAD_USAGE, f"{name}: error: {error}")
     if isinstance(error, MemoryError):
-        return Outcome(job, BAD_INPUT, f"{name}: error: out of memory")
+        return Outcome(job, BAD_INPUT, describe_exhaustion(name))
     return Outcome(job, BUG, describe_bug(name, error))

@@ -10,7 +10,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from .usage import AS_SERVER, PACKAGE_FOLDER
+from .roles import AS_SERVER
+from .usage import PACKAGE_FOLDER
 
 _BACKLOG = 1024
 

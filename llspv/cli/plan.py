@@ -4,29 +4,41 @@ import os
 from typing import NamedTuple
 
 from .. import api
+from ..diagnostics import OptionError
 from ..options import Options
-from .console import STDOUT, UsageError
-from .flags import CommandLine
-from .usage import CLANG_FLAGS
+from ..source.arguments import CommandLine
+from ..source.recipes import HLSL_STAGES, SOURCE_FLAGS, Flag, Recipe, language_of, make_recipe, wants_debug
+from .console import STDOUT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..source.clang import Clang
 
 # A header is STEM.spv.h, since STEM.h is often the kernel's own.
 SUFFIXES = {"bin": ".spv", "asm": ".spvasm", "c": ".spv.h"}
-LANGUAGES = {".cl": "cl", ".clcpp": "clcpp", ".hlsl": "hlsl"}
-STAGES = ("vertex", "pixel", "compute")
+# `-x spir` is how clBuildProgram is told of IR.
+_IR = ("ir", "spir")
 # No file can be put beside these.
 _STREAMS = ("-", "/dev/stdout", os.devnull)
 
 
+class Input(NamedTuple):
+    path: str
+    # None for IR.
+    recipe: Recipe | None = None
+
+
 class Job(NamedTuple):
-    source: str
+    # Several are linked.
+    inputs: tuple[Input, ...]
     output: str
     layout: str | None = None
     depfile: str | None = None
 
     @property
-    def language(self) -> str | None:
-        """clang's name for the source's language; None for IR."""
-        return LANGUAGES.get(os.path.splitext(self.source)[1].lower())
+    def source(self) -> str:
+        """The file that the job is known by."""
+        return self.inputs[0].path if len(self.inputs) == 1 else self.output
 
     @property
     def products(self) -> list[str]:
@@ -38,17 +50,18 @@ class Plan(NamedTuple):
     options: Options
     format: str = "bin"
     c_name: str | None = None
+    c_prefix: str = ""
     out_dir: str | None = None
     # None lets the size of the batch decide.
     processes: int | None = None
-    clang: str | None = None
-    clang_flags: tuple[tuple[str, str], ...] = ()
-    stage: str | None = None
+    clang: "Clang | None" = None
     # One depfile for the whole batch, in place of each job's own.
     depfile: str | None = None
     # Depfile targets in make's syntax, in place of the outputs.
     targets: tuple[str, ...] = ()
     phony_headers: bool = False
+    # With -MMD, the folders whose headers a depfile leaves out, besides clang's own.
+    system_folders: tuple[str, ...] | None = None
     write_if_changed: bool = False
     record: str | None = None
     cfg_dir: str | None = None
@@ -62,39 +75,60 @@ def default_output(source: str, suffix: str) -> str:
     return "-" if source == "-" else os.path.splitext(source)[0] + suffix
 
 
-def check_options(options: Options) -> Options:
-    try:
-        api.translate_many([], **options._asdict())
-    except api.OptionError as error:
-        raise UsageError(str(error)) from None
-    return options
-
-
 def make_plan(line: CommandLine) -> Plan:
-    form = _format(line)
+    form, options = _format(line), _options(line)
+    jobs = [_job(inputs, output, line) for inputs, output in _outputs(line, _inputs(line, options), SUFFIXES[form])]
     plan = Plan(
-        jobs=[_job(source, output, line) for source, output in _outputs(line, SUFFIXES[form])],
-        options=_options(line),
+        jobs=jobs,
+        options=options,
         format=form,
-        c_name=_c_name(line, form),
+        c_name=_c_name(line, "--c-name", form == "c" and len(jobs) == 1, "--format c and one input"),
+        c_prefix=_c_name(line, "--c-prefix", form == "c", "--format c") or "",
         out_dir=line.last("--out-dir"),
         processes=_processes(line.last("-j")),
-        clang=line.last("--clang"),
-        clang_flags=tuple(flag for flag in line.flags if flag[0] in CLANG_FLAGS),
-        stage=line.last("--stage"),
         depfile=line.last("-MF") if line.has("--out-dir") else None,
         targets=_targets(line),
         phony_headers=line.has("-MP"),
+        system_folders=(*line.every("-isystem"), *line.every("-idirafter")) if line.has("-MMD") else None,
         write_if_changed=line.has("--write-if-changed"),
         record=line.last("--incremental"),
         cfg_dir=line.last("--dump-cfg"),
     )
     if form == "bin" and plan.jobs[0].output == "-" and os.isatty(STDOUT):
-        raise UsageError("will not write a binary module to a terminal: pass -S for assembly, or -o FILE")
-    if plan.stage not in STAGES and (plan.stage or any(job.language == "hlsl" for job in plan.jobs)):
-        raise UsageError(f"HLSL source needs --stage {'|'.join(STAGES)}")
+        raise OptionError("will not write a binary module to a terminal: pass -S for assembly, or -o FILE")
     _check_overwrites(plan)
     return plan
+
+
+def _inputs(line: CommandLine, options: Options) -> list[Input]:
+    if not line.inputs or not all(line.inputs):
+        raise OptionError("an input's name is empty" if line.inputs else "no input file (see --help)")
+    named, stage = line.last("-x"), line.last("--stage")
+    if stage not in (None, *HLSL_STAGES):
+        raise OptionError(f"HLSL source needs --stage {'|'.join(HLSL_STAGES)}")
+    common = [flag for flag in line.flags if flag[0] in SOURCE_FLAGS]
+    own: dict[int, list[str]] = {}
+    for (name, value), place in zip(line.flags, line.places, strict=True):
+        if name == "--with":
+            own.setdefault(place, []).append(value)
+    if len(line.inputs) in own:
+        raise OptionError("--with needs an input after it")
+    recipes: dict[tuple[str, ...], Recipe] = {}
+    inputs = []
+    for place, path in enumerate(line.inputs):
+        language = named or language_of(path) or "ir"
+        key = (language, *own.get(place, ()))
+        if language not in _IR and key not in recipes:
+            recipes[key] = make_recipe(language, [*common, *_own_flags(key[1:])], api.target_of(options), stage)
+        inputs.append(Input(path, recipes.get(key)))
+    return inputs
+
+
+def _own_flags(arguments: tuple[str, ...]) -> list[Flag]:
+    line = CommandLine(list(arguments), SOURCE_FLAGS)
+    if line.inputs:
+        raise OptionError(f"--with takes an option for clang, not '{line.inputs[0]}'")
+    return line.flags
 
 
 def _options(line: CommandLine) -> Options:
@@ -110,26 +144,27 @@ def _options(line: CommandLine) -> Options:
         native=line.every("--native"),
         assume_restrict=line.has("--assume-restrict"),
         workarounds=line.every("--workarounds"),
-        debug=line.has("-g"),
+        debug=wants_debug(line.flags),
         strip=line.has("--strip"),
         dump_after=line.last("--dump-after"),
     )
-    return check_options(options)
+    api.target_of(options)
+    return options
 
 
 def _format(line: CommandLine) -> str:
     form = ["bin", *(value or "asm" for name, value in line.flags if name in ("-S", "--format"))][-1]
     if form not in SUFFIXES:
-        raise UsageError(f"unknown format '{form}': choose from {', '.join(SUFFIXES)}")
+        raise OptionError(f"unknown format '{form}': choose from {', '.join(SUFFIXES)}")
     return form
 
 
-def _c_name(line: CommandLine, form: str) -> str | None:
-    name = line.last("--c-name")
-    if name and (form != "c" or len(line.inputs) > 1):
-        raise UsageError("--c-name needs --format c and one input")
+def _c_name(line: CommandLine, flag: str, fits: bool, needs: str) -> str | None:
+    name = line.last(flag)
+    if name and not fits:
+        raise OptionError(f"{flag} needs {needs}")
     if name and not (name.isascii() and name.isidentifier()):
-        raise UsageError(f"--c-name needs a C identifier, not '{name}'")
+        raise OptionError(f"{flag} needs a C identifier, not '{name}'")
     return name
 
 
@@ -137,54 +172,60 @@ def _processes(text: str | None) -> int | None:
     if text is None:
         return None
     if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
-        raise UsageError(f"-j needs a positive number, not '{text}'")
+        raise OptionError(f"-j needs a positive number, not '{text}'")
     return int(text)
+
+
+def _wants_depfile(line: CommandLine) -> bool:
+    return any(map(line.has, ("-MD", "-MMD", "-MF")))
 
 
 def _targets(line: CommandLine) -> tuple[str, ...]:
     if not (line.has("-MT") or line.has("-MQ") or line.has("-MP")):
         return ()
-    if not (line.has("-MD") or line.has("-MF")):
-        raise UsageError("-MT, -MQ and -MP need -MD or -MF")
+    if not _wants_depfile(line):
+        raise OptionError("-MT, -MQ and -MP need -MD or -MF")
     from .depfile import quote
 
     targets = (*line.every("-MT"), *map(quote, line.every("-MQ")))
     if any("\n" in target for target in targets):
-        raise UsageError("a depfile's target cannot hold a line break")
+        raise OptionError("a depfile's target cannot hold a line break")
     return targets
 
 
-def _outputs(line: CommandLine, suffix: str) -> list[tuple[str, str]]:
-    sources, output, folder = line.inputs, line.last("-o"), line.last("--out-dir")
-    if not sources or not all(sources):
-        raise UsageError("an input's name is empty" if sources else "no input file (see --help)")
+def _outputs(line: CommandLine, inputs: list[Input], suffix: str) -> list[tuple[tuple[Input, ...], str]]:
+    output, folder = line.last("-o"), line.last("--out-dir")
+    if output and folder:
+        raise OptionError("-o and --out-dir exclude each other")
+    if line.has("--link"):
+        if not output:
+            raise OptionError("--link needs -o OUT")
+        return [(tuple(inputs), output)]
     if folder is None:
-        if len(sources) > 1:
-            raise UsageError(f"several inputs ('{sources[0]}', '{sources[1]}') need --out-dir")
-        return [(sources[0], output or default_output(sources[0], suffix))]
-    if output:
-        raise UsageError("-o and --out-dir exclude each other")
-    by_stem: dict[str, str] = {}
-    for source in sources:
-        name = stem(source)
-        if name in by_stem:
-            raise UsageError(f"'{by_stem[name]}' and '{source}' would both be written to '{name}{suffix}'")
-        by_stem[name] = source
-    return [(source, os.path.join(folder, name + suffix)) for name, source in by_stem.items()]
+        if len(inputs) > 1:
+            raise OptionError(f"several inputs ('{inputs[0].path}', '{inputs[1].path}') need --out-dir or --link")
+        return [(tuple(inputs), output or default_output(inputs[0].path, suffix))]
+    by_stem: dict[str, Input] = {}
+    for source in inputs:
+        name = stem(source.path)
+        if other := by_stem.get(os.path.normcase(name)):
+            raise OptionError(f"'{other.path}' and '{source.path}' would both be written to '{name}{suffix}'")
+        by_stem[os.path.normcase(name)] = source
+    return [((source,), os.path.join(folder, stem(source.path) + suffix)) for source in inputs]
 
 
-def _job(source: str, output: str, line: CommandLine) -> Job:
+def _job(inputs: tuple[Input, ...], output: str, line: CommandLine) -> Job:
     if output in _STREAMS:
         for flag in ("--reflect", "--incremental"):
             if line.has(flag):
-                raise UsageError(f"{flag} needs an output file: pass -o FILE")
-        if (line.has("-MD") or line.has("-MF")) and not (line.has("-MF") and (line.has("-MT") or line.has("-MQ"))):
-            raise UsageError("a depfile without an output file needs -MF and -MT")
+                raise OptionError(f"{flag} needs an output file: pass -o FILE")
+        if _wants_depfile(line) and not (line.has("-MF") and (line.has("-MT") or line.has("-MQ"))):
+            raise OptionError("a depfile without an output file needs -MF and -MT")
     if line.has("-MF"):
         depfile = None if line.has("--out-dir") else line.last("-MF")
     else:
-        depfile = default_output(output, ".d") if line.has("-MD") else None
-    return Job(source, output, output + ".json" if line.has("--reflect") else None, depfile)
+        depfile = default_output(output, ".d") if _wants_depfile(line) else None
+    return Job(inputs, output, output + ".json" if line.has("--reflect") else None, depfile)
 
 
 def _check_overwrites(plan: Plan) -> None:
@@ -194,13 +235,13 @@ def _check_overwrites(plan: Plan) -> None:
     existing: dict[tuple[int, int], str] = {}
     for path in outputs:
         if os.path.normpath(path) in seen and path != os.devnull:
-            raise UsageError(f"two outputs would be written to '{path}'")
+            raise OptionError(f"two outputs would be written to '{path}'")
         seen.add(os.path.normpath(path))
         if identity := _identity(path):
             existing[identity] = path
-    for job in plan.jobs if existing else ():
-        if (identity := _identity(job.source)) and identity in existing:
-            raise UsageError(f"the output '{existing[identity]}' would overwrite the input '{job.source}'")
+    for source in (source.path for job in plan.jobs for source in job.inputs) if existing else ():
+        if (identity := _identity(source)) and identity in existing:
+            raise OptionError(f"the output '{existing[identity]}' would overwrite the input '{source}'")
 
 
 def _identity(path: str) -> tuple[int, int] | None:

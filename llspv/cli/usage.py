@@ -2,27 +2,27 @@
 
 import os
 
-from .flags import PREFIX, SWITCH, VALUE
+from ..source.arguments import SWITCH, VALUE
+from ..source.recipes import SOURCE_FLAGS
 
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-
-# First arguments by which llspv calls itself.
-AS_SERVER = "--as-server"
-AS_SHIM = "--as-llvm-spirv"
 
 HELP = """\
 usage: llspv IN [-o OUT] [options]
        llspv IN... --out-dir DIR [-j N] [options]
+       llspv IN... --link -o OUT [options]
 
 Translates LLVM IR to SPIR-V. IN is text or bitcode, - for standard input, or
-source (.cl, .clcpp, .hlsl), which goes through clang first.
+source (.cl, .clcpp, .hlsl, .cu, .hip, .c, .cpp), which goes through clang.
 
 Output:
   -o OUT                 default: IN with .spv; - is standard output
   --out-dir DIR          write DIR/STEM.spv for each input
+  --link                 join the inputs into one module
   -j N                   processes; default: as many cores as the batch can use
   --format bin|asm|c     binary, assembly (also -S) or a C header
   --c-name NAME          the header's array; default: STEM_spv
+  --c-prefix TEXT        goes before the name of each header's array
   --reflect              also write the layout file OUT.json
   -g, --strip            keep source lines; drop names too
 
@@ -41,12 +41,16 @@ Target:
   --no-structurize       OpenCL: leave out selection and loop merges
 
 Source:
+  -x LANGUAGE            cl, clcpp, hlsl, cuda, hip, c, c++ or ir
   --stage STAGE          HLSL: vertex, pixel or compute
   --clang PATH           default: the newest on PATH that llspv can read
-  -D -U -I -include -O -W -w -cl-* -m32 -Xclang   passed on to clang
+  --with OPTION          one of the options below, for the next input alone
+  -D -U -I -include -imacros -isystem -iquote -idirafter -O -W -w -pedantic
+  -cl-* -f* -g* -std= -m32 -Xclang   passed on to clang, with all the other
+                         options of clBuildProgram
 
 Build systems:
-  -MD -MF FILE -MT TARGET -MQ TARGET -MP   write a depfile, as gcc does
+  -MD -MMD -MF FILE -MT TARGET -MQ TARGET -MP   write a depfile, as gcc does
   @FILE                  read more arguments from FILE
   --write-if-changed     leave an output alone if it would stay the same
   --incremental FILE     skip inputs that are up to date, as recorded in FILE
@@ -64,19 +68,14 @@ Debugging:
 Exit status: 0 done, 1 bad or unsupported input, 2 bad usage, 70 a bug in llspv.
 """
 
-CLANG_FLAGS = {
-    **dict.fromkeys(["-D", "-U", "-I", "-include", "-Xclang"], VALUE),
-    **dict.fromkeys(["-O", "-W", "-cl-"], PREFIX),
-    **dict.fromkeys(["-g", "-w", "-m32"], SWITCH),
-}
-
 FLAGS = {
-    **dict.fromkeys(["-o", "--out-dir", "-j", "--format", "--c-name", "--clang", "--stage"], VALUE),
+    **dict.fromkeys(["-o", "--out-dir", "-j", "--format", "--c-name", "--c-prefix"], VALUE),
+    **dict.fromkeys(["-x", "--clang", "--stage", "--with"], VALUE),
     **dict.fromkeys(["--target-env", "--spirv-max-version", "--spirv-ext", "--entry", "--pointers"], VALUE),
     **dict.fromkeys(["--exports", "--lacks", "--native", "--workarounds"], VALUE),
-    "--assume-restrict": SWITCH,
     **dict.fromkeys(["-MF", "-MT", "-MQ", "--incremental", "--install-shim", "--dump-after", "--dump-cfg"], VALUE),
-    **dict.fromkeys(["-S", "--reflect", "--strip", "--no-structurize", "-MD", "-MP", "--write-if-changed"], SWITCH),
+    **dict.fromkeys(["-S", "--link", "--reflect", "--strip", "--no-structurize", "--assume-restrict"], SWITCH),
+    **dict.fromkeys(["-MD", "-MMD", "-MP", "--write-if-changed"], SWITCH),
     **dict.fromkeys(["--server", "--stop-server", "--cmake-dir", "-h", "--help", "--version"], SWITCH),
-    **CLANG_FLAGS,
+    **SOURCE_FLAGS,
 }

@@ -1,7 +1,8 @@
 # The llspv package: the imported executable llspv::llspv, and
 #
 #   llspv_add_kernels(<name> SOURCES <file>... [EMBED] [REFLECT] [TARGET_ENV <env>] [OUTPUT_DIRECTORY <dir>]
-#                     [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <macro>...] [OPTIONS <option>...] [JOBS <n>])
+#                     [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <macro>...] [OPTIONS <option>...] [JOBS <n>]
+#                     [PREFIX <text>])
 #
 # which makes <name> an interface library. Linking to it builds the kernels first and, with EMBED, finds their headers.
 # <name>_DIRECTORY and <name>_OUTPUTS are set for the caller.
@@ -15,8 +16,10 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.25)
 
-# This folder is <prefix>/lib/pythonX.Y/site-packages/llspv/cmake, so its own command comes before any on PATH.
-find_program(LLSPV_EXECUTABLE llspv HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin" DOC "The llspv command")
+# This folder is <prefix>/lib/pythonX.Y/site-packages/llspv/cmake, or on Windows <prefix>/Lib/site-packages/llspv/cmake,
+# so its own command comes before any on PATH.
+find_program(LLSPV_EXECUTABLE llspv DOC "The llspv command"
+             HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin" "${CMAKE_CURRENT_LIST_DIR}/../../../../Scripts")
 if(NOT LLSPV_EXECUTABLE)
   set(llspv_FOUND FALSE)
   set(llspv_NOT_FOUND_MESSAGE "The llspv command is not on PATH: set LLSPV_EXECUTABLE")
@@ -27,7 +30,10 @@ endif()
 
 # Appends `flag` joined to `value` to the response file text in `arguments`. That text never passes through a shell.
 function(_llspv_append flag value)
-  string(REGEX REPLACE "([\\\"])" "\\\\\\1" value "${value}")
+  # On Windows a backslash escapes another only before a quote, so each pair gets two quotes, which mean nothing.
+  string(REPLACE [[\]] [[\\]] value "${value}")
+  string(REPLACE [["]] [[\"]] value "${value}")
+  string(REPLACE [[\\]] [[\\""]] value "${value}")
   if(value MATCHES "\\$<")
     # A generator expression may give no value, or several.
     set(line "$<$<NOT:$<STREQUAL:${value},>>:\"${flag}$<JOIN:${value},\" \"${flag}>\">")
@@ -37,11 +43,31 @@ function(_llspv_append flag value)
   set(arguments "${arguments}${line}\n" PARENT_SCOPE)
 endfunction()
 
+# Runs at the end of the folder's CMakeLists.txt, since a source's properties may be set after it is listed.
+function(_llspv_write_arguments name)
+  get_property(arguments TARGET ${name}_translate PROPERTY LLSPV_ARGUMENTS)
+  get_property(sources TARGET ${name}_translate PROPERTY LLSPV_SOURCES)
+  set(properties COMPILE_DEFINITIONS INCLUDE_DIRECTORIES COMPILE_OPTIONS)
+  set(flags --with=-D --with=-I --with=)
+  foreach(source IN LISTS sources)
+    foreach(property flag IN ZIP_LISTS properties flags)
+      get_property(values SOURCE "${source}" PROPERTY ${property})
+      foreach(value IN LISTS values)
+        _llspv_append("${flag}" "${value}")
+      endforeach()
+    endforeach()
+    _llspv_append("" "${source}")
+  endforeach()
+  file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.llspv/arguments" CONTENT "${arguments}")
+endfunction()
+
 function(llspv_add_kernels name)
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "EMBED;REFLECT" "TARGET_ENV;OUTPUT_DIRECTORY;JOBS" "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
+    "EMBED;REFLECT" "TARGET_ENV;OUTPUT_DIRECTORY;JOBS;PREFIX" "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "llspv_add_kernels(${name}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(arg_PREFIX AND NOT arg_EMBED)
+    message(FATAL_ERROR "llspv_add_kernels(${name}): PREFIX needs EMBED")
   elseif(NOT arg_SOURCES)
     message(FATAL_ERROR "llspv_add_kernels(${name}): list the kernels after SOURCES")
   endif()
@@ -56,17 +82,17 @@ function(llspv_add_kernels name)
     set(directory "${arg_OUTPUT_DIRECTORY}")
   endif()
   cmake_path(ABSOLUTE_PATH directory BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE)
-  set(work "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.llspv")
 
   set(arguments "--write-if-changed\n")
   _llspv_append(--out-dir= "${directory}")
-  _llspv_append(--incremental= "${work}/record")
-  _llspv_append(-MF "${work}/depfile")
-  _llspv_append(-MQ "${work}/stamp")
+  _llspv_append(--incremental= "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.llspv/record")
   set(suffix .spv)
   if(arg_EMBED)
     set(suffix .spv.h)
     _llspv_append(--format= c)
+  endif()
+  if(arg_PREFIX)
+    _llspv_append(--c-prefix= "${arg_PREFIX}")
   endif()
   if(arg_REFLECT)
     _llspv_append(--reflect "")
@@ -105,35 +131,24 @@ function(llspv_add_kernels name)
     if(output IN_LIST outputs)
       message(FATAL_ERROR "llspv_add_kernels(${name}): two sources would be written to ${output}")
     endif()
-    _llspv_append("" "${source}")
     list(APPEND sources "${source}")
     list(APPEND outputs "${output}")
     if(arg_REFLECT)
       list(APPEND outputs "${output}.json")
     endif()
   endforeach()
-  file(GENERATE OUTPUT "${work}/arguments" CONTENT "${arguments}")
 
-  # One command translates the whole list, and skips what is up to date. Its output is a stamp, so that the modules
-  # keep their times. make does not notice a deleted byproduct, so there each module has an empty rule instead.
-  if(CMAKE_GENERATOR MATCHES "Makefiles")
-    foreach(output IN LISTS outputs)
-      add_custom_command(OUTPUT "${output}" COMMAND "" COMMENT "")
-    endforeach()
-    set(relation DEPENDS)
-  else()
-    set(relation BYPRODUCTS)
-  endif()
-  add_custom_command(
-    OUTPUT "${work}/stamp"
+  # Every build runs the command, which skips what is up to date. A build tool goes by the times of the files that it
+  # was told of, and would miss a new clang, a new header earlier on the path, or a file saved during the run.
+  add_custom_target(${name}_translate ALL
     COMMAND llspv::llspv "@CMakeFiles/${name}.llspv/arguments"
-    COMMAND "${CMAKE_COMMAND}" -E touch "CMakeFiles/${name}.llspv/stamp"
-    DEPENDS ${sources} "${work}/arguments" "${LLSPV_EXECUTABLE}"
-    ${relation} ${outputs}
-    DEPFILE "${work}/depfile"
-    COMMENT "Translating the kernels of ${name} to SPIR-V"
+    DEPENDS ${sources}
+    BYPRODUCTS ${outputs}
+    COMMENT "Bringing the kernels of ${name} up to date"
     VERBATIM)
-  add_custom_target(${name}_translate ALL DEPENDS "${work}/stamp")
+  set_property(TARGET ${name}_translate PROPERTY LLSPV_ARGUMENTS "${arguments}")
+  set_property(TARGET ${name}_translate PROPERTY LLSPV_SOURCES "${sources}")
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _llspv_write_arguments [[${name}]])")
 
   add_library(${name} INTERFACE)
   add_dependencies(${name} ${name}_translate)

@@ -67,6 +67,12 @@ def edit(path, text=None):
     wait_for(lambda: path.write_text(text) >= 0 and path.stat().st_mtime_ns > now)
 
 
+def fake_program(path, script):
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(f"#!/bin/sh\n{script}\n")
+    Path(path).chmod(0o755)
+
+
 def times(*paths):
     return [Path(path).stat().st_mtime_ns for path in paths]
 

@@ -186,6 +186,7 @@ def test_write_if_changed_is_opt_in(cli):
 
 def test_incremental_batches_redo_what_changed(cli):
     def redone(*flags, status=0):
+        edit("clock", "")
         before = {path: (path.stat().st_ino, times(path)) for path in Path("out").glob("*.spv")}
         assert cli("a.ll", "b.ll", "--out-dir", "out", "--incremental", "record", *flags).status == status
         after = {path: (path.stat().st_ino, times(path)) for path in Path("out").glob("*.spv")}
@@ -239,6 +240,9 @@ def test_dumps(cli):
         ("k.ll -o - --reflect", "--reflect needs an output file"),
         ("k.ll -o - -MD", "needs -MF and -MT"),
         ("k.hlsl", "needs --stage vertex|pixel|compute"),
+        ("k.ll -x fortran", "unknown language 'fortran'"),
+        ("k.ll --link", "--link needs -o"),
+        ("k.ll --with=-DX", "needs an input after it"),
         ("k.ll -MT x", "need -MD or -MF"),
         ("k.ll -MF k.spv", "two outputs would be written to 'k.spv'"),
         ("k.ll --format c --c-name a;b", "needs a C identifier"),
@@ -255,10 +259,15 @@ def test_help_is_short_complete_and_light():
     ran = spawn(sys.executable, "-X", "importtime", "-m", "llspv", "--help")
     assert (ran.status, ran.out.decode()) == (0, HELP)
     assert not re.search(r"\| +(llvmlite|networkx|llspv\.api)$", ran.err, re.M)
-    assert len(HELP.splitlines()) <= 50
+    assert len(HELP.splitlines()) <= 64
     assert max(map(len, HELP.splitlines())) <= 80
-    manual = (ROOT / "docs/command.md").read_text()
-    assert [flag for flag in FLAGS if flag not in HELP] == []
+    manual = (ROOT / "docs/command.md").read_text() + (ROOT / "docs/source.md").read_text()
+    assert [flag for flag in FLAGS if flag not in HELP] == [
+        "-spir-std=",
+        "-m64",
+        "-create-library",
+        "-enable-link-options",
+    ]
     assert [flag for flag in FLAGS if flag not in manual] == []
 
 
@@ -267,6 +276,8 @@ def test_the_manual(monkeypatch):
     copy_examples()
     monkeypatch.chdir("examples/common")
     monkeypatch.setenv("LLSPV_SERVER", "1")
-    assert "OpEntryPoint" in succeed("sh", "-ec", "".join(code_blocks("command.md").values()))
+    assert "OpEntryPoint" in succeed(
+        "sh", "-ec", "".join((code_blocks("command.md") | code_blocks("source.md")).values())
+    )
     for name in ("scale.spv", "my scale.spv", "offset.spv", "spv/offset.spv"):
         validate(Path(name).read_bytes())

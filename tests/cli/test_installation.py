@@ -14,8 +14,9 @@ from support import ROOT, tool
 PROJECT = """
 cmake_minimum_required(VERSION 3.20)
 project(installed NONE)
-find_package(llspv REQUIRED)
+find_package(llspv 0.1 REQUIRED)
 llspv_add_kernels(kernels SOURCES k.ll)
+llspv_add_kernels(embedded EMBED PREFIX my_ SOURCES k.ll)
 """
 API = "import llspv; print(llspv.__file__); print(llspv.translate_file('k.ll').binary.hex())"
 OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
@@ -63,10 +64,12 @@ def test_installation(source, tmp_path, monkeypatch):
     assert (packages / "llspv/py.typed").exists()
     assert succeed(python, "-m", "llspv", "--version") == succeed(command, "--version")
     Path("CMakeLists.txt").write_text(PROJECT)
-    succeed(tool("cmake"), "-B", "build", f"-Dllspv_DIR={succeed(command, '--cmake-dir').strip()}")
+    hints = {"wheel": f"-DCMAKE_PREFIX_PATH={prefix}", "git": f"-Dllspv_DIR={succeed(command, '--cmake-dir').strip()}"}
+    succeed(tool("cmake"), "-B", "build", hints[source])
     assert f"LLSPV_EXECUTABLE:FILEPATH={command}\n" in Path("build/CMakeCache.txt").read_text()
     succeed("cmake", "--build", "build")
     assert Path("build/kernels_spv/k.spv").read_bytes() == module
+    assert " my_k_spv[" in Path("build/embedded_spv/k.spv.h").read_text()
     os.symlink(command, "link")
     succeed("./link", "--server", "k.ll")
     succeed("./link", "--stop-server")

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 from command_support import spawn, write_kernel
 
-from llspv.cli.console import FileError, UsageError
-from llspv.cli.flags import CommandLine
+from llspv import OptionError
+from llspv.cli.console import FileError
 from llspv.cli.plan import make_plan
 from llspv.cli.response import expand_response_files, split_arguments
 from llspv.cli.usage import FLAGS
+from llspv.source.arguments import CommandLine
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_nested_files_reach_the_command():
 )
 def test_bad_files(content, message):
     Path("file").write_bytes(content)
-    with pytest.raises(UsageError, match=message):
+    with pytest.raises(OptionError, match=message):
         expand_response_files(["@file"])
 
 
@@ -93,6 +94,6 @@ def test_random_command_lines_are_planned_or_refused():
     planned = 0
     for _ in range(3000):
         text = os.fsencode("".join(chooser.choices(pieces, k=chooser.randrange(8))))
-        with contextlib.suppress(UsageError, FileError):
+        with contextlib.suppress(OptionError, FileError):
             planned += bool(make_plan(CommandLine(split_arguments(text, "file"), FLAGS)).jobs)
     assert planned > 100

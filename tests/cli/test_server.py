@@ -1,8 +1,10 @@
 """`--server`. Each test has a server of its own, which it finds by its environment."""
 
 import contextlib
+import errno
 import os
 import re
+import resource
 import shutil
 import signal
 import stat
@@ -27,7 +29,7 @@ from support import tool, validate
 
 import llspv
 from llspv.cli import client
-from llspv.cli.usage import AS_SERVER
+from llspv.cli.roles import AS_SERVER
 
 
 def processes():
@@ -84,9 +86,24 @@ def test_it_is_opt_in_private_light_and_stoppable():
     assert path.name.startswith(llspv.__version__)
     start = "import os, sys; print('START', file=sys.stderr); from llspv.cli import main; main()"
     imports = spawn(sys.executable, "-X", "importtime", "-c", start, "--server", "k.ll").err.partition("START")[2]
-    assert set(re.findall(r"\| +(\S+)$", imports, re.M)) <= {"llspv", "llspv.cli", "llspv.cli.client", "_socket"}
+    light = {"llspv", "llspv.system", "llspv.cli", "llspv.cli.roles", "llspv.cli.client", "_socket", "resource"}
+    assert set(re.findall(r"\| +(\S+)$", imports, re.M)) <= light
     succeed("llspv", "--stop-server")
     assert not path.exists()
+    wait_for(lambda: not processes())
+
+
+def test_each_caller_keeps_its_own_limits():
+    def limited(kind, value):
+        return lambda: resource.setrlimit(kind, (value, value))
+
+    write_kernel("k.ll")
+    for _ in range(2):
+        ran, by_server = served("k.ll", preexec_fn=limited(resource.RLIMIT_FSIZE, 64))
+        assert (ran.status, os.strerror(errno.EFBIG) in ran.err, by_server) == (1, True, True)
+        assert served("k.ll") == ((0, b"", ""), True)
+    assert served("k.ll", preexec_fn=limited(resource.RLIMIT_CPU, 100)) == ((0, b"", ""), False)
+    succeed("llspv", "--stop-server")
     wait_for(lambda: not processes())
 
 

@@ -1,15 +1,17 @@
 """The stand-in for llvm-spirv."""
 
+import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from command_support import code_blocks, copy_examples, kernel_ir, spawn, succeed, write_kernel
+from command_support import code_blocks, copy_examples, fake_program, kernel_ir, spawn, succeed, write_kernel
 from support import compile_cl, disassemble, run_tool, tool, validate
 
 import llspv
-from llspv.cli.usage import AS_SHIM
+from llspv.cli import client
+from llspv.cli.roles import AS_SHIM
 
 SOURCE = "kernel void twice(global int *values) { values[get_global_id(0)] *= 2; }"
 
@@ -19,9 +21,8 @@ def shim(cli):
     return lambda *arguments: cli(AS_SHIM, "llvm-spirv", *arguments)
 
 
-def test_clang_drives_it(cli, opencl, monkeypatch):
-    assert cli("--install-shim", "my $shim's").status == 0
-    monkeypatch.setenv("LLSPV_SERVER", "1")
+def test_clang_drives_it(cli, opencl):
+    assert cli("--install-shim", "my $shim's", "--server").status == 0
     Path("k.cl").write_text(SOURCE)
     for version in (14, 15, 19):
         succeed(tool(f"clang-{version}"), "-B", "my $shim's", "--target=spirv64", "-c", "k.cl", "-o", f"{version}.spv")
@@ -32,12 +33,13 @@ def test_clang_drives_it(cli, opencl, monkeypatch):
     assert "OpEntryPoint" in succeed(tool("clang-19"), "-B", "my $shim's", "--target=spirv64", "-S", "k.cl", "-o", "-")
     assert spawn("my $shim's/llvm-spirv", stdin=kernel_ir().encode()).out == llspv.translate(kernel_ir()).binary
     assert re.search(r"LLVM version (\d+)\.", succeed("my $shim's/llvm-spirv-19", "--version"))[1] == "19"
+    assert Path(client.socket_path()).is_socket()
 
 
 def test_the_manual():
     tool("clang-19")
     copy_examples()
-    assert "LLVM version 22" in succeed("sh", "-ec", code_blocks("build-systems.md")["Standing in for llvm-spirv"])
+    assert "LLVM version 22" in succeed("sh", "-ec", code_blocks("replacing-llvm-spirv.md")["Replacing llvm-spirv"])
     validate(Path("scale.spv").read_bytes())
 
 
@@ -58,6 +60,8 @@ def test_it_replaces_only_itself(cli):
         "-spirv-allow-unknown-intrinsics=llvm.genx. -spirv-allow-extra-diexpressions k.bc",
         "--spirv-allow-unknown-intrinsics k.bc --spirv-lower-const-expr --spirv-debug-info-version=ocl-100",
         "k.bc --spirv-tools-dis=false --spirv-target-env CL2.0 --spirv-mem2reg=0",
+        "k.bc --spirv-ext-inst=OpenCL.std --spirv-addrspace-map=0:4,4:0 --spirv-emit-function-ptr-addr-space -r=false",
+        "k.bc -spirv-debug-info-version=nonsemantic-shader-200 -spirv-ext=+SPV_INTEL_joint_matrix,+SPV_INTEL_optnone",
     ],
 )
 def test_command_lines_in_use(shim, arguments):
@@ -101,7 +105,25 @@ def test_version(shim, monkeypatch):
 @pytest.mark.parametrize(
     ("flag", "reason"), [("-r", "reverse"), ("--to-text", "read SPIR-V"), ("-spirv-text", "tools-dis")]
 )
-def test_refusals(shim, flag, reason):
-    ran = shim(flag, "k.spv")
-    assert ran.status == 2
-    assert reason in ran.err
+def test_other_jobs_go_to_the_real_one(cli, monkeypatch, flag, reason):
+    cli("--install-shim", "shim")
+    fake_program("front/llvm-spirv", 'exec shim/llvm-spirv "$@"')
+    monkeypatch.setenv("PATH", os.pathsep.join(["shim", "front", "real"]))
+    ran = spawn("shim/llvm-spirv-19", flag, "k.spv")
+    assert (ran.status, reason in ran.err, "on PATH" in ran.err) == (2, True, True)
+    fake_program("real/llvm-spirv", 'read line; echo "$line" "$@"; exit 9')
+    ran = spawn("shim/llvm-spirv-19", "--unknown-to-us", flag, stdin=b"given\n")
+    assert ran == (9, f"given --unknown-to-us {flag}\n".encode(), "")
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--spirv-ext=+all,-SPV_INTEL_subgroup", "did you mean SPV_INTEL_subgroups?"),
+        ("--spirv-ext-inst=GLSL", "choose from none, OpenCL.std"),
+        ("--spirv-tools-dis=perhaps", "true or false"),
+    ],
+)
+def test_misspellings(shim, flag, message):
+    ran = shim(flag, "k.bc")
+    assert (ran.status, message in ran.err) == (2, True)

@@ -8,11 +8,11 @@ from pathlib import Path
 import llvmlite.binding
 import numpy as np
 import pytest
-from command_support import edit, listing, succeed, write_kernel
+from command_support import edit, fake_program, listing, spawn, succeed, write_kernel
 from support import disassemble, tool, validate
 
-from llspv.cli import clang
-from llspv.cli.console import FileError
+from llspv import TranslationError
+from llspv.source import clang
 
 SOURCE = """\
 #include "value.h"
@@ -25,12 +25,6 @@ kernel void fill(global int *results) {
 @pytest.fixture(autouse=True)
 def _needs_clang():
     tool("clang-19")
-
-
-def fake_program(path, script):
-    Path(path).parent.mkdir(exist_ok=True)
-    Path(path).write_text(f"#!/bin/sh\n{script}\n")
-    Path(path).chmod(0o755)
 
 
 def test_flags_reach_clang(cli, opencl):
@@ -83,22 +77,56 @@ def test_the_folder_does_not_change_the_bytes(cli, monkeypatch):
 
 
 def test_the_newest_readable_clang_is_chosen(monkeypatch):
-    assert llvmlite.binding.llvm_version_info[0] == clang.NEWEST
+    assert llvmlite.binding.llvm_version_info[0] == clang.NEWEST_BITCODE
     monkeypatch.setenv("PATH", "bin")
-    with pytest.raises(FileError, match=r"(?s)none on PATH.*--clang PATH"):
-        clang.find_clang(None)
-    fake_program("bin/clang-23", "")
+    with pytest.raises(TranslationError, match=r"(?s)none on PATH.*--clang PATH"):
+        clang.find_clang()
+    fake_program("bin/clang", "echo 13.0.1")
+    with pytest.raises(TranslationError, match="is version 13"):
+        clang.find_clang()
     fake_program("bin/clang", "echo 23.1.0")
-    with pytest.raises(FileError, match="is version 23"):
-        clang.find_clang(None)
+    assert clang.find_clang() == ("bin/clang", 23)
     fake_program("bin/clang-15", "")
     fake_program("bin/clang-17", "")
-    assert clang.find_clang(None) == "bin/clang-17"
+    assert clang.find_clang() == ("bin/clang-17", 17)
     fake_program("bin/clang", "echo 18.1.8")
-    assert clang.find_clang(None) == "bin/clang"
-    assert clang.find_clang("clang-23") == "bin/clang-23"
-    with pytest.raises(FileError, match="cannot run 'gone'"):
+    assert clang.find_clang() == ("bin/clang", 18)
+    with pytest.raises(TranslationError, match="cannot run 'gone'"):
         clang.find_clang("gone")
+
+
+def test_a_later_clang_is_asked_for_text(cli):
+    fake_program("bin/clang-23", f'echo "$@" > told; exec {tool("clang-19")} "$@"')
+    Path("k.cl").write_text("kernel void k() {}")
+    assert cli("k.cl", "--clang", "bin/clang-23") == (0, b"", "")
+    assert " -S -emit-llvm " in Path("told").read_text()
+
+
+def test_any_suffix_and_standard_input_with_x(cli):
+    source = "kernel void k(global int *p) { *p = 1; }"
+    Path("k.cl").write_text(source)
+    Path("k.ocl").write_text(source)
+    module = cli("k.cl", "-o", "-").out
+    assert cli("-x", "cl", "k.ocl", "-c", "-o", "-") == (0, module, "")
+    assert spawn("llspv", "-xcl", "-", stdin=source.encode()) == (0, module, "")
+    module = write_kernel("ir.cl")
+    assert cli("ir.cl", "-x", "ir", "-o", "-") == (0, module, "")
+
+
+def test_an_option_for_one_input(cli):
+    for name in "abc":
+        Path(f"{name}.cl").write_text("kernel void k(global int *p) { *p = N; }")
+    assert cli("-DN=11", "-w", "a.cl", "--with=-DN=22", "b.cl", "c.cl", "-S", "--out-dir=.").status == 0
+    assert [" 22\n" in Path(f"{name}.spvasm").read_text() for name in "abc"] == [False, True, False]
+
+
+def test_mmd_leaves_out_system_headers(cli):
+    os.mkdir("system")
+    Path("system/theirs.h").touch()
+    Path("mine.h").touch()
+    Path("k.cl").write_text('#include <theirs.h>\n#include "mine.h"\nkernel void k() {}')
+    assert cli("k.cl", "-isystem", "system", "-MMD").status == 0
+    assert Path("k.d").read_text().split() == ["k.spv:", "\\", "k.cl", "\\", "mine.h"]
 
 
 def test_a_header_is_never_overwritten(cli):
@@ -157,11 +185,3 @@ def test_build_tools_read_odd_paths(cli, name):
         assert redone()
     os.unlink("in $ #/a b.h")
     assert redone()
-
-
-def test_an_inline_function_has_a_body_without_optimisation(cli):
-    Path("k.cl").write_text(
-        "inline int twice(int x) { return 2 * x; }\nkernel void k(global int *p) { *p = twice(*p); }"
-    )
-    assert cli("k.cl", "-O0") == (0, b"", "")
-    assert '"twice" Import' not in disassemble(Path("k.spv").read_bytes())

@@ -5,7 +5,10 @@ argparse cannot read `-cl-*`, a bare `-O`, or a value that starts with a dash, a
 
 from __future__ import annotations
 
-from .console import UsageError
+import re
+
+from ..diagnostics import OptionError
+from ..system import WINDOWS
 
 # How a flag takes its value.
 SWITCH = "switch"  # none
@@ -20,6 +23,8 @@ class CommandLine:
     def __init__(self, arguments: list[str], table: dict[str, str]) -> None:
         self.inputs: list[str] = []
         self.flags: list[tuple[str, str]] = []
+        # For each flag, how many inputs stand before it.
+        self.places: list[int] = []
         rest = iter(arguments)
         for argument in rest:
             if argument == "--":
@@ -29,10 +34,11 @@ class CommandLine:
             elif table.get(argument) == VALUE:
                 value = next(rest, "")
                 if not value:
-                    raise UsageError(f"{argument} needs a value")
+                    raise OptionError(f"{argument} needs a value")
                 self.flags.append((argument, value))
             else:
                 self.flags.append(_split(argument, table))
+            self.places += [len(self.inputs)] * (len(self.flags) - len(self.places))
         self._last = dict(self.flags)
 
     def has(self, name: str) -> bool:
@@ -51,15 +57,34 @@ def _split(argument: str, table: dict[str, str]) -> tuple[str, str]:
     name, _, value = argument.partition("=")
     if name in table and table[name] != PREFIX:
         if table[name] == SWITCH:
-            raise UsageError(f"{name} takes no value")
+            raise OptionError(f"{name} takes no value")
         if table[name] == VALUE and not value:
-            raise UsageError(f"{name} needs a value")
+            raise OptionError(f"{name} needs a value")
         return name, value
     for prefix, kind in table.items():
-        # Only gcc's one- and two-letter flags run into their values.
-        if argument.startswith(prefix) and (kind == PREFIX or (kind == VALUE and len(prefix) <= len("-MF"))):
+        # Only gcc's flags, which have one dash, run into their values.
+        if argument.startswith(prefix) and (kind == PREFIX or (kind == VALUE and not prefix.startswith("--"))):
             return prefix, argument[len(prefix) :]
     from difflib import get_close_matches
 
     close = get_close_matches(name, table, 1, 0.75)
-    raise UsageError(f"unknown option '{argument}'" + (f": did you mean {close[0]}?" if close else " (see --help)"))
+    raise OptionError(f"unknown option '{argument}'" + (f": did you mean {close[0]}?" if close else " (see --help)"))
+
+
+def split_words(text: str, place: str, windows: bool = WINDOWS) -> list[str]:
+    """White space separates; either quote groups; a backslash takes the next character as it is, or joins two lines.
+
+    Windows has backslashes in its paths: there they are special only before a double quote, and only that groups.
+    """
+    if windows:
+        text = re.sub(r"""\\++(?!")|'""", lambda plain: re.sub(".", r"\\\g<0>", plain[0]), text)
+    quoted = r"""  "((?: [^"\\]++ | \\. )*+)"  |  '((?: [^'\\]++ | \\. )*+)'  """
+    markup = re.compile(rf"(\\.) | {quoted}", re.VERBOSE | re.DOTALL)
+    text = re.sub(r"(?s)\\\r?\n|(\\.)", r"\1", text)
+    words = []
+    for word in re.finditer(rf"""(?xsa) ((?: [^\s\\"']++ | \\. | {quoted} )++)  |  ["']""", text):
+        if not word[1]:
+            line = text.count("\n", 0, word.start()) + 1
+            raise OptionError(f"{place} has a {word[0]} on line {line} that is never closed")
+        words.append(markup.sub(lambda found: re.sub(r"(?s)\\(.)", r"\1", "".join(found.groups(""))), word[1]))
+    return words

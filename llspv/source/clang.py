@@ -1,0 +1,132 @@
+"""Finds clang and runs it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..diagnostics import Diagnostic, TranslationError
+from ..system import limits_in_force
+from .recipes import Recipe
+
+OLDEST = 14
+# llvmlite's LLVM reads the bitcode of its own release and of earlier ones. A later clang is asked for text.
+NEWEST_BITCODE = 22
+NEWEST = 23
+
+_DEPFILE_WORD = re.compile(rb"(?:\\[ #]|\S)+")
+_NOINLINE = re.compile(rb"noinline")
+_MESSAGE = re.compile(r"(.+?)(?::(\d+):(\d+))?: (?:fatal )?(error|warning): (.*)")
+_SEARCHED = re.compile(rb'^ignoring nonexistent directory "(.*)"\r?$|^ ([^"(].*?)\r?$', re.MULTILINE)
+
+
+class Compiled(NamedTuple):
+    ir: bytes
+    # Every file that clang read, but the source.
+    headers: tuple[str, ...]
+    warnings: tuple[Diagnostic, ...]
+
+
+class Clang(NamedTuple):
+    path: str
+    version: int
+
+    def compile(self, recipe: Recipe, name: str, content: bytes, is_file: bool, shows_messages: bool) -> Compiled:
+        """Compile the file `name`, or else `content` under that name. Messages go to standard error or the outcome."""
+        if not content:
+            raise TranslationError(Diagnostic("the input is empty", name))
+        text = None if is_file else content
+        if recipe.for_noinline and _NOINLINE.search(content + os.fsencode(" ".join(recipe.arguments))):
+            recipe = Recipe((*recipe.for_noinline, *recipe.arguments), recipe.prelude)
+        compiled = self._compile(recipe, name, text, shows_messages)
+        headers = filter(os.path.isfile, compiled.headers)
+        if recipe.for_noinline and any(_NOINLINE.search(Path(path).read_bytes()) for path in headers):
+            recipe = Recipe((*recipe.for_noinline, *recipe.arguments, "-w"), recipe.prelude)
+            return compiled._replace(ir=self._compile(recipe, name, text, shows_messages).ir)
+        return compiled
+
+    def _compile(self, recipe: Recipe, name: str, text: bytes | None, shows_messages: bool) -> Compiled:
+        # clang would take these for a flag or a response file.
+        source = os.path.join(".", name) if name.startswith(("-", "@")) else name
+        if text is not None:
+            spelled = re.sub(rb'[^ -~]|["\\?]', lambda byte: b"\\%03o" % byte[0][0], os.fsencode(name))
+            source, text = "-", b'#line 1 "%s"\n%s' % (spelled, text.removeprefix(b"\xef\xbb\xbf"))
+        with tempfile.TemporaryDirectory(prefix="llspv-") as scratch:
+            prelude, depfile = Path(scratch, "prelude.h"), Path(scratch, "depfile")
+            prelude.write_text(recipe.prelude)
+            form = "-c" if self.version <= NEWEST_BITCODE else "-S"
+            command = [self.path, "-include", str(prelude), *recipe.arguments, form, "-emit-llvm", "-o", "-"]
+            command += ["-MD", "-MF", str(depfile), "-MT", "module", source]
+            done = _run(command, text or b"", None if shows_messages else subprocess.PIPE)
+            messages = _diagnostics(done.stderr or b"")
+            if done.returncode:
+                failure = f"{os.path.basename(self.path)} could not compile it"
+                notes = tuple(f"a limit is in force: {limit}" for limit in limits_in_force("AS", "DATA", "CPU"))
+                errors = [message for message in messages if message.severity == "error"]
+                raise TranslationError(*errors or [Diagnostic(failure, name, notes=notes)])
+            own = {os.path.normpath(name), os.path.normpath(prelude), "<stdin>"}
+            headers = [path for path in _prerequisites(depfile.read_bytes()) if os.path.normpath(path) not in own]
+        return Compiled(done.stdout, tuple(headers), messages)
+
+    def describe(self, recipe: Recipe) -> tuple[bytes, list[str]]:
+        """All that clang makes of a recipe and of the environment, in its own words, and where it seeks headers."""
+        done = _run([self.path, *recipe.arguments, "-v", "-E", "-dM", "-"], b"", subprocess.PIPE)
+        return done.stderr + done.stdout, [os.fsdecode(gone or there) for gone, there in _SEARCHED.findall(done.stderr)]
+
+
+def find_clang(chosen: str | None = None) -> Clang:
+    """The chosen one; else the newest whose bitcode can be read; else a later one."""
+    if chosen:
+        if path := shutil.which(chosen):
+            return Clang(path, _version(path))
+        raise _failure(f"cannot run '{chosen}', given with --clang: no such program")
+    if path := shutil.which(f"clang-{NEWEST_BITCODE}"):
+        return Clang(path, NEWEST_BITCODE)
+    names = ["clang", *(f"clang-{version}" for version in range(OLDEST, NEWEST + 1))]
+    found = [Clang(path, _version(path)) for path in map(shutil.which, names) if path]
+    if usable := [clang for clang in found if clang.version >= OLDEST]:
+        return max(usable, key=lambda clang: clang.version if clang.version <= NEWEST_BITCODE else -clang.version)
+    problem = f"'{found[0].path}' is version {found[0].version}" if found else "there is none on PATH"
+    remedy = "install one, name one with --clang PATH, or pass LLVM IR instead"
+    raise _failure(f"compiling source needs clang {OLDEST} or later, and {problem}", remedy)
+
+
+def _version(path: str) -> int:
+    if named := re.fullmatch(r"clang-(\d+)(?:\.exe)?", os.path.basename(path), re.IGNORECASE):
+        return int(named[1])
+    major = _run([path, "-dumpversion"], b"", subprocess.PIPE).stdout.partition(b".")[0]
+    return int(major) if major.isdigit() else 0
+
+
+def _failure(message: str, *notes: str) -> TranslationError:
+    return TranslationError(Diagnostic(message, "llspv", notes=notes))
+
+
+def _run(command: Sequence[str], text: bytes, stderr: int | None) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(command, input=text, stdout=subprocess.PIPE, stderr=stderr, check=False)
+    except OSError as error:
+        raise _failure(f"cannot run '{command[0]}': {error.strerror}") from None
+
+
+def _prerequisites(depfile: bytes) -> list[str]:
+    """The files in a depfile that clang wrote for a one-word target."""
+    words = _DEPFILE_WORD.findall(re.sub(rb"\\\r?\n", b" ", depfile))[1:]
+    return [os.fsdecode(re.sub(rb"\\([ #])|\$(\$)", rb"\1\2", word)) for word in words]
+
+
+def _diagnostics(report: bytes) -> tuple[Diagnostic, ...]:
+    """clang's errors and warnings, each with the lines that follow it as notes."""
+    found: list[Diagnostic] = []
+    for line in report.decode(errors="replace").splitlines():
+        if start := _MESSAGE.fullmatch(line):
+            found.append(Diagnostic(start[5], start[1], int(start[2] or 0), int(start[3] or 0), severity=start[4]))
+        elif found and ": note: " in line:
+            found[-1] = found[-1]._replace(notes=(*found[-1].notes, line.replace(": note: ", ": ", 1)))
+    return tuple(found)
