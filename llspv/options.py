@@ -41,6 +41,7 @@ class Options(NamedTuple):
     # OpenCL: the fields of `Target` with these names.
     splits_fmuladd: bool = False
     code_section_pointers: bool = False
+    marks_texel_signs: bool = False
     # Emit each kernel's argument types as OpString, where some OpenCL runtimes look for them.
     kernel_arg_strings: bool = False
     # Unknown llvm.* intrinsics whose names start with one of these become imported functions.
@@ -87,6 +88,7 @@ class Options(NamedTuple):
             native=target.native.union(_items(self.native)),
             assume_restrict=self.assume_restrict,
             splits_fmuladd=self.splits_fmuladd,
+            marks_texel_signs=self.marks_texel_signs,
             code_section_pointers=self.code_section_pointers,
             workarounds=_changed_workarounds(target.workarounds, _items(self.workarounds)),
         )

@@ -99,7 +99,7 @@ def _translate(
             _draw(function, "before", options)
             structurize(function, convergence, target)
             _draw(function, "after", options)
-        if not target.shader:
+        if not target.shader and target.works_round("aggregate-phis"):
             split_aggregate_phis(function)
     if target.api == OPENGL:
         from .shader.opengl import adapt_to_opengl

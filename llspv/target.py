@@ -53,6 +53,8 @@ class Target(NamedTuple):
     splits_fmuladd: bool = False
     # Pointers to functions have the storage class CodeSectionINTEL, rather than Function.
     code_section_pointers: bool = False
+    # Accesses to integer images say SignExtend or ZeroExtend, if SPIR-V 1.4 is allowed.
+    marks_texel_signs: bool = False
     workarounds: frozenset[str] = frozenset(WORKAROUNDS)
 
     @property

@@ -36,6 +36,13 @@ WORKAROUNDS = {
         "structurize/test_structurize.py",
     ),
     "dont-unroll": Workaround(*_INTEL, "Miscompiles loops that are marked DontUnroll", "lower/test_loop_hints.py"),
+    "sampler-phis": Workaround(*_INTEL, "Crashes on a phi of constant samplers", "legalize/test_workarounds.py"),
+    "extended-arithmetic": Workaround(
+        *_INTEL, "Fails to build OpIAddCarry, OpISubBorrow and the extended products", "legalize/test_workarounds.py"
+    ),
+    "enqueue-pointers": Workaround(
+        *_INTEL, "Crashes unless OpEnqueueKernel's range and local sizes are pointers", "legalize/test_workarounds.py"
+    ),
     "byte-swaps": Workaround(*_NVIDIA_VULKAN, "Miscompiles an OR or XOR that swaps two bytes", "maths/test_quirks.py"),
     "narrow-signs": Workaround(
         *_NVIDIA_VULKAN,
