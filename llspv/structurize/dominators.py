@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Any, Final
 
+from ..caches import CACHES
 from ..ir.dominators import Ancestors
 from .graph import Flow
 
 # networkx walks the tree one step at a time, which is quadratic on ladders. Larger graphs use `common` instead.
 NETWORKX_NODES: Final = 1000
+# An empty networkx graph, kept for the next function: making one costs as much as searching a small one.
+_SPARE: Final = CACHES.table()
 
 
 class DominatorTree(Ancestors):
@@ -71,17 +73,18 @@ def _join_dominators(flow: Flow) -> dict[int, int]:
         else:
             stand_in[node] = first
     if joins:
-        networkx, reduced = _networkx()
-        reduced.clear()
-        reduced.add_edges_from(edges)
-        searched: dict[int, int] = networkx.immediate_dominators(reduced, 0)
+        searched = _immediate_dominators(edges)
         found.update({node: searched[node] for node in joins if node in searched})
     return found
 
 
-@cache
-def _networkx() -> tuple[Any, Any]:
-    """The library, and one graph for all functions: making a graph costs as much as searching a small one."""
+def _immediate_dominators(edges: list[tuple[int, int]]) -> dict[int, int]:
     import networkx
 
-    return networkx, networkx.DiGraph()
+    # The graph leaves the table while it holds edges, so an interrupted search leaves nothing behind.
+    graph: Any = _SPARE.pop("graph") if _SPARE else networkx.DiGraph()
+    graph.add_edges_from(edges)
+    found: dict[int, int] = networkx.immediate_dominators(graph, 0)
+    graph.clear()
+    _SPARE["graph"] = graph
+    return found

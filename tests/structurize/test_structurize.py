@@ -8,9 +8,11 @@ import networkx
 import pytest
 from flow.functions import build, interpret, validate_as_shader
 from flow.graphs import STRESS_SHAPES, StructuredProgram, nested_loops, random_graph, wide_switch
-from support import ROOT, run_tool
+from support import ROOT, run_tool, validate
 
+import llspv
 from llspv import structurize as structuriser
+from llspv.caches import CACHES
 from llspv.diagnostics import Unsupported
 from llspv.ir.builder import Builder
 from llspv.ir.cfg import order_blocks
@@ -20,7 +22,7 @@ from llspv.ir.values import Block, Function, Module
 from llspv.structurize.dominators import NETWORKX_NODES, DominatorTree
 from llspv.structurize.draw import draw_cfg
 from llspv.structurize.graph import Flow, Graph
-from llspv.target import ENVIRONMENTS
+from llspv.target import ENVIRONMENTS, MAX_SWITCH_CASES
 
 
 def structurize(function, target=ENVIRONMENTS["opencl"]):
@@ -144,6 +146,25 @@ def test_dominators_are_those_of_the_whole_graph(count):
         assert dict(enumerate(found)) == {0: 0} | networkx.immediate_dominators(edges, 0)
 
 
+def test_the_spare_networkx_graph_is_empty_and_goes_with_the_caches(monkeypatch):
+    def spare_sizes():
+        return [len(each) for table in CACHES._tables for each in table.values() if isinstance(each, networkx.Graph)]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    two_joins = [[1, 2], [2, 3], [3], []]
+    structured(two_joins)
+    assert spare_sizes() == [0]
+    CACHES.drop()
+    assert spare_sizes() == []
+    structured(two_joins)
+    monkeypatch.setattr(networkx, "immediate_dominators", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        DominatorTree(Flow(Graph(two_joins, {})))
+    assert spare_sizes() == []
+
+
 def test_barriers_keep_their_loops_and_follow_a_merge():
     for seed in range(200):
         rng = random.Random(seed)
@@ -227,9 +248,9 @@ def test_nesting_up_to_the_limit():
 
 
 def test_a_switch_over_the_case_limit_is_split():
-    function = structured(wide_switch(17000), runs=30)
+    function = structured(wide_switch(MAX_SWITCH_CASES + 601), runs=30)
     switches = [block.instructions[-1] for block in function.blocks if block.instructions[-1].op == "switch"]
-    assert [len(switch.numbers) for switch in switches] == [16383, 616]
+    assert [len(switch.numbers) for switch in switches] == [MAX_SWITCH_CASES, 600]
     assert not has_label(function)
 
 
@@ -247,6 +268,25 @@ def test_a_phi_too_wide_for_an_instruction_goes_through_memory():
     structurize(function)
     assert [interpret(function, run) for run in range(20)] == before
     assert not any(block.phis() for block in function.blocks)
+
+
+def dumped(ir, **options):
+    dumps = []
+    validate(llspv.translate(ir, dump_after="structurize", on_dump=dumps.append, **options))
+    return dumps[0]
+
+
+@pytest.mark.parametrize(("workarounds", "returns"), [("", 1), ("-aggregate-returns", 2)])
+def test_a_struct_is_returned_in_one_place_unless_the_workaround_is_off(workarounds, returns):
+    ir = (ROOT / "tests/structurize/snapshots/struct_returns.ll").read_text()
+    assert dumped(ir, workarounds=workarounds).count("ret ") == returns
+
+
+@pytest.mark.parametrize(("workarounds", "has_undefined"), [("", False), ("-undefined-phis", True)])
+def test_a_dispatch_loop_has_no_undefined_phi_unless_the_workaround_is_off(workarounds, has_undefined):
+    ir = (ROOT / "tests/structurize/snapshots/two_entries.ll").read_text()
+    phis = [line for line in dumped(ir, workarounds=workarounds).splitlines() if "phi" in line]
+    assert any("undef" in line for line in phis) == has_undefined
 
 
 def test_networkx_is_not_imported_without_a_join():
