@@ -30,6 +30,7 @@ class Options(NamedTuple):
     pointers: str = "bindings"
     # Shader targets: the fields of `Target` with these names. Each list may also be one string with commas.
     lacks: str | Sequence[str] = ()
+    has: str | Sequence[str] = ()
     native: str | Sequence[str] = ()
     assume_restrict: bool = False
     # "-NAME,-all,+NAME", or a list of such changes, for the rows of `WORKAROUNDS`.
@@ -82,10 +83,13 @@ class Options(NamedTuple):
             raise OptionError(f"{target.name} needs structured control flow: --no-structurize is for OpenCL only")
         if self.pointers == "addresses" and not target.has_addresses:
             raise OptionError("--pointers addresses needs a Vulkan target environment")
-        return target.with_extensions(_items(self.spirv_ext))._replace(
+        target = target.with_extensions(_items(self.spirv_ext))
+        if self.lacks or self.has or self.native:
+            from .devices import describe_device
+
+            target = describe_device(target, _items(self.lacks), _items(self.has), _items(self.native))
+        return target._replace(
             buffer_addresses=self.pointers == "addresses",
-            lacks=target.lacks.union(_items(self.lacks)),
-            native=target.native.union(_items(self.native)),
             assume_restrict=self.assume_restrict,
             splits_fmuladd=self.splits_fmuladd,
             marks_texel_signs=self.marks_texel_signs,

@@ -20,7 +20,7 @@ from .lower.kernels import describe_kernels
 from .lower.module import lower_module
 from .options import Options
 from .structurize import Convergence, structurize
-from .target import OPENGL, Target
+from .target import Target
 from .transform.call_rules import apply_call_rules
 from .transform.local_memory import prepare_local_memory
 from .transform.promote import promote_module
@@ -91,6 +91,10 @@ def _translate(
         from .shader.memory import lower_memory
 
         lower_memory(module, target, layout)
+    if target.shader:
+        from .shader.device import fit_types
+
+        fit_types(module, target)
     _after("pointers", module, target, options)
 
     convergence = Convergence(module)
@@ -101,10 +105,10 @@ def _translate(
             _draw(function, "after", options)
         if not target.shader and target.works_round("aggregate-phis"):
             split_aggregate_phis(function)
-    if target.api == OPENGL:
-        from .shader.opengl import adapt_to_opengl
+    if target.shader:
+        from .shader.device import fit_modes
 
-        adapt_to_opengl(module, layout)
+        fit_modes(module, target, layout)
     _after("structurize", module, target, options)
 
     output, binary = lower_module(module, target, options)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .diagnostics import OptionError, Unsupported
-from .workarounds import WORKAROUNDS
+from .workarounds import DEFAULT_WORKAROUNDS, WORKAROUNDS
 
 Version = tuple[int, int]
 
@@ -45,6 +45,8 @@ class Target(NamedTuple):
     all_extensions: bool = False
     # Vulkan's names for the features and properties that the user says the device lacks.
     lacks: frozenset[str] = frozenset()
+    # The same for those that llspv uses only if the user says that the device has them.
+    has: frozenset[str] = frozenset()
     # The OpenCL C built-ins that the user takes from the device, at whatever accuracy it has; or "all".
     native: frozenset[str] = frozenset()
     # Every pointer argument of a kernel counts as `restrict`.
@@ -55,7 +57,7 @@ class Target(NamedTuple):
     code_section_pointers: bool = False
     # Accesses to integer images say SignExtend or ZeroExtend, if SPIR-V 1.4 is allowed.
     marks_texel_signs: bool = False
-    workarounds: frozenset[str] = frozenset(WORKAROUNDS)
+    workarounds: frozenset[str] = DEFAULT_WORKAROUNDS
 
     @property
     def vector_lengths(self) -> tuple[int, ...]:
@@ -99,11 +101,12 @@ def _vulkan(minor: int, spirv: Version, extensions: frozenset[str]) -> Target:
     )  # fmt: skip
 
 
-# These only expose optional device features, which the layout file lists; by Vulkan 1.2 they are in its core.
+# These only expose optional device features, which the layout file lists where a module needs them.
 _VULKAN = frozenset(
     {"SPV_KHR_8bit_storage", "SPV_KHR_16bit_storage", "SPV_KHR_float_controls", "SPV_KHR_physical_storage_buffer"}
-)
+) | {"SPV_KHR_maximal_reconvergence"}
 _VULKAN_1_3 = _VULKAN | {"SPV_EXT_demote_to_helper_invocation", "SPV_KHR_terminate_invocation"}
+_NARROW_TYPES = frozenset({"shaderInt8", "shaderInt16", "shaderFloat16"})
 
 ENVIRONMENTS = {
     target.name: target
@@ -117,7 +120,7 @@ ENVIRONMENTS = {
         _vulkan(1, (1, 3), _VULKAN),
         _vulkan(2, (1, 5), _VULKAN),
         _vulkan(3, (1, 6), _VULKAN_1_3),
-        _vulkan(4, (1, 6), _VULKAN_1_3),
-        Target("opengl4.6", OPENGL, (4, 6), (1, 0), (1, 0), shader=True),
+        _vulkan(4, (1, 6), _VULKAN_1_3 | {"SPV_KHR_float_controls2"}),
+        Target("opengl4.6", OPENGL, (4, 6), (1, 0), (1, 0), shader=True, lacks=_NARROW_TYPES),
     )
 }

@@ -12,6 +12,8 @@ class Workaround(NamedTuple):
     fault: str
     # The file under tests/ that shows the workaround's effect.
     test: str
+    # One that would make a module wrong on a conforming driver waits for `--workarounds=+NAME`.
+    by_default: bool = True
 
 
 _INTEL = ("Intel CPU runtime for OpenCL", "2026.2")
@@ -64,6 +66,9 @@ WORKAROUNDS = {
         "Performs a load in a branch that no lane takes, and crashes if its address is wild",
         "shader/memory/test_memory_workarounds.py",
     ),
+    "opengl-aliased": Workaround(
+        *_NVIDIA_OPENGL, "Refuses the decoration Aliased", "shader/opengl/test_opengl.py", by_default=False
+    ),
     "opengl-bitcasts": Workaround(
         *_NVIDIA_OPENGL, "Has only the bitcasts that keep a lane's 32 bits together", "shader/opengl/test_opengl.py"
     ),
@@ -76,3 +81,4 @@ WORKAROUNDS = {
         "shader/opengl/test_opengl.py",
     ),
 }
+DEFAULT_WORKAROUNDS = frozenset({name for name, row in WORKAROUNDS.items() if row.by_default})

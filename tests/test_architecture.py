@@ -8,7 +8,7 @@ import sys
 import pytest
 from support import ROOT
 
-RECORDS = {"caches", "diagnostics", "system", "target", "workarounds", "options", "layout", "printf"}
+RECORDS = {"caches", "diagnostics", "system", "target", "workarounds", "options", "registry", "layout", "printf"}
 OUTSIDE = {"llvmlite", "networkx"}
 ANNOTATIONS_ONLY = "mypy_extensions"
 ROWS = re.findall(r"^\| `(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
