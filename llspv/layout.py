@@ -126,6 +126,8 @@ class Layout(TypedDict):
     features: NotRequired[list[str]]
     extensions: NotRequired[list[str]]
     properties: NotRequired[list[str]]
+    # The features and properties that the module does without, each with the guarantee that is lost.
+    lost: NotRequired[dict[str, str]]
 
 
 def next_module_binding(layout: Layout) -> int:
