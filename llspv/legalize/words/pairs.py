@@ -9,10 +9,10 @@ from typing import Final
 from ...ir.builder import Builder, Rule, helper_function, rewrite
 from ...ir.cfg import instructions_of
 from ...ir.constants import Scalar, constant, i32, known_bits
+from ...ir.dead_code import remove_dead_code
 from ...ir.types import BOOL, F32, F64, HAS_INT64, I32, I64, struct, vector
 from ...ir.values import Argument, Block, Function, Instruction, Value, resolve
 from .. import limbs, wide_integers
-from ..cleanup import remove_dead_code
 from .lanes import by_lanes, has_wide_lanes
 from .ranges import small_values
 

@@ -12,9 +12,9 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder, rewrite
 from ...ir.constants import Aggregate, Undef, i32, known_bits, zero
+from ...ir.dead_code import remove_dead_code
 from ...ir.types import HAS_HANDLE, I32, VOID, Type, integer
 from ...ir.values import Block, Function, Instruction, Module, Value, resolve
-from ...legalize.cleanup import remove_dead_code
 from ...legalize.memory import copy_units, fill_units, known_alignment, repeat_byte
 from ..memory.offsets import decompose, low_word
 from .descriptors import STORED_HANDLE, BufferRoot, HandleRoot, without_handles

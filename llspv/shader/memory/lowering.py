@@ -7,9 +7,9 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder, Rule, rewrite
+from ...ir.dead_code import remove_dead_code
 from ...ir.types import I32, I64, VOID
 from ...ir.values import Instruction, Value, Variable
-from ...legalize.cleanup import remove_dead_code
 from . import access
 from .arguments import Arguments
 from .atomics import perform_atomic
