@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
-COMPILED_PACKAGES = "builtins frontend ir legalize lower shader spirv structurize"
+COMPILED_PACKAGES = "builtins frontend ir legalize lower shader spirv structurize transform"
 # What runs before or in LLVM's process, where loading the compiled library would only delay it, and plain data.
-INTERPRETED = {f"llspv/frontend/{name}.py" for name in ("__init__", "inlining", "llvm_process", "llvm_step")}
+INTERPRETED = {"llspv/frontend/__init__.py", *(path.as_posix() for path in Path("llspv/frontend").glob("llvm_*.py"))}
 INTERPRETED.add("llspv/spirv/tables.py")
 # By default a function may be replaced at load time, so the compiler can neither inline it nor call it directly.
 SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]

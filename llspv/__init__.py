@@ -5,7 +5,7 @@ __version__ = "0.1.0"
 # The public names load on first use: the command's thin paths import this package and must start at once.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .api import Result, shut_down, translate, translate_file, translate_many, translate_source, warm_up
+    from .api import Result, link, shut_down, translate, translate_file, translate_many, translate_source, warm_up
     from .diagnostics import Diagnostic, OptionError, TranslationError
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "OptionError",
     "Result",
     "TranslationError",
+    "link",
     "shut_down",
     "translate",
     "translate_file",

@@ -5,14 +5,15 @@ from __future__ import annotations
 import atexit
 import gc
 import os
+import sys
 from _thread import RLock
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
 
+from .caches import CACHES
 from .diagnostics import Diagnostic, OptionError, TranslationError
-from .frontend import llvm_step
-from .frontend.llvm_process import LlvmProcess
+from .frontend.llvm_process import FreshIr, LlvmProcess
 from .layout import Layout
 from .options import MAX_INPUT_BYTES, Options
 from .system import after_fork_in_child, core_count
@@ -20,9 +21,11 @@ from .target import Target
 
 __all__ = [
     "Diagnostic",
+    "FreshIr",
     "OptionError",
     "Result",
     "TranslationError",
+    "link",
     "shut_down",
     "translate",
     "translate_file",
@@ -57,13 +60,13 @@ class _Shared:
         # Translation is bound by the interpreter lock anyway, and taking turns keeps its caches simple.
         self.lock = RLock()
         self.idle: list[LlvmProcess] = []
-        self.unfreed = ExitStack()
 
     def close(self) -> None:
         while self.idle:
             self.idle.pop().close()
 
 
+_Value = TypeVar("_Value")
 _GROUP_LENGTH, _GROUP_BYTES = 16, 1 << 20
 _SURELY_BRANCHES = 6000
 _shared = _Shared()
@@ -73,17 +76,7 @@ atexit.register(_shared.close)
 
 def translate(ir: object, *, name: str = "<input>", **options: Any) -> Result:
     """Translate IR text, bitcode, or an llvmlite module. `name` stands for the input in errors."""
-    if isinstance(ir, (bytes, bytearray, memoryview)):
-        source = bytes(ir)
-    elif isinstance(ir, str) or type(ir).__module__.startswith("llvmlite."):
-        source = str(ir).encode(errors="surrogateescape")
-    else:
-        raise TypeError(f"expected IR text, bitcode or an llvmlite module, not {type(ir).__name__}")
-    with _shared.lock:
-        (outcome,) = translate_many([(name, source)], **options)
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+    return _only(name, _content(ir), options)
 
 
 def translate_file(path: str | os.PathLike[str], **options: Any) -> Result:
@@ -121,21 +114,28 @@ def translate_source(
     content = text.encode(errors="surrogateescape") if isinstance(text, str) else text
     compiler = find_clang(None if clang is None else os.fspath(clang))
     compiled = compiler.compile(recipe, name, content, is_file=False, shows_messages=False)
-    result = translate(compiled.ir, name=name, **settings)
+    result = _only(name, FreshIr(compiled.ir, compiled.as_text), settings)
     return Result(result.binary, result.layout, compiled.warnings + result.warnings)
 
 
-def link(inputs: Iterable[tuple[str, bytes]], *, name: str = "<linked>", **options: Any) -> Result:
-    raise NotImplementedError
+def link(inputs: Iterable[tuple[str, object]], *, name: str = "<linked>", **options: Any) -> Result:
+    """Join several (name, IR) into one module, as clLinkProgram would, and translate it."""
+    settings = Options(**options)
+    target_of(settings)
+    modules = [(path, _content(ir)) for path, ir in inputs]
+    if not modules:
+        raise OptionError("there is nothing to link")
+    with _shared.lock, _process() as process:
+        process.submit(modules)
+        texts = [(path, _raised(text)) for (path, _), text in zip(modules, process.collect(), strict=True)]
+        return _raised(_outcome(process.link(name, texts), name, settings))
 
 
 def translate_many(inputs: Iterable[tuple[str, bytes]], **options: Any) -> Iterator[Result | Exception]:
     """Give each (name, content) its result or its failure, in order. LLVM reads ahead meanwhile."""
     settings = Options(**options)
-    target = target_of(settings)
-    flatten = llvm_step.SHARE if target.shares_functions else llvm_step.FLATTEN
-    mode = flatten if target.shader else llvm_step.KEEP_CALLS
-    return _outcomes(inputs, settings, mode if settings.target_env else llvm_step.FLATTEN_SHADERS)
+    target_of(settings)
+    return _outcomes(inputs, settings)
 
 
 def target_of(options: Options) -> Target:
@@ -158,13 +158,57 @@ def warm_up() -> None:
 
 
 def shut_down() -> None:
-    """End LLVM's process now, rather than at exit. A later call starts another."""
+    """End LLVM's process and drop the caches now, rather than at exit. A later call starts afresh."""
+    with _shared.lock:
+        _shared.close()
+        CACHES.drop()
+
+
+def end_llvm() -> None:
+    """All of `shut_down` that a process needs which is about to end."""
     _shared.close()
 
 
-def free_memory() -> None:
-    """Finish a translation that was made with `frees_memory=False`: free it, and resume the garbage collector."""
-    _shared.unfreed.close()
+def _content(ir: object) -> bytes:
+    if isinstance(ir, (bytes, bytearray, memoryview)):
+        return ir if isinstance(ir, bytes) else bytes(ir)
+    if isinstance(ir, str) or type(ir).__module__.startswith("llvmlite."):
+        return str(ir).encode(errors="surrogateescape")
+    raise TypeError(f"expected IR text, bitcode or an llvmlite module, not {type(ir).__name__}")
+
+
+def _only(name: str, source: bytes, options: dict[str, Any]) -> Result:
+    with _shared.lock:
+        (outcome,) = translate_many([(name, source)], **options)
+    return _raised(outcome)
+
+
+def _raised(outcome: _Value | Exception) -> _Value:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _load_networkx_despite_odd_paths() -> None:
+    """Python passes over an entry of `sys.path` that is no path, but networkx's search for plug-ins fails on it."""
+    paths = [entry for entry in sys.path if isinstance(entry, (str, os.PathLike))]
+    if len(paths) < len(sys.path) and "networkx" not in sys.modules:
+        given, sys.path = sys.path, paths
+        try:
+            import networkx  # noqa: F401
+        finally:
+            sys.path = given
+
+
+@contextmanager
+def _process() -> Iterator[LlvmProcess]:
+    with _shared.lock:
+        _load_networkx_despite_odd_paths()
+        process = _shared.idle.pop() if _shared.idle else LlvmProcess()
+    try:
+        yield process
+    finally:
+        _shared.idle.append(process)
 
 
 def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, bytes]]]:
@@ -181,13 +225,11 @@ def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, byt
         yield group
 
 
-def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes) -> Iterator[Result | Exception]:
-    with _shared.lock:
-        process = _shared.idle.pop() if _shared.idle else LlvmProcess()
-    try:
+def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options) -> Iterator[Result | Exception]:
+    with _process() as process:
         groups = _groups(inputs)
         group = next(groups, [])
-        process.submit(group, mode)
+        process.submit(group)
         # Loaded while LLVM works. networkx would otherwise load at the first join of nested paths.
         from . import pipeline  # noqa: F401
 
@@ -200,27 +242,22 @@ def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options, mode: bytes
             names, texts = [name for name, _ in group], process.collect()
             group = next(groups, [])
             if reads_ahead:
-                process.submit(group, mode)
+                process.submit(group)
             for name, text in zip(names, texts, strict=True):
                 yield text if isinstance(text, Exception) else _outcome(text, name, options)
             if not reads_ahead:
-                process.submit(group, mode)
-    finally:
-        _shared.idle.append(process)
+                process.submit(group)
 
 
 def _outcome(text: bytes, name: str, options: Options) -> Result | Exception:
     from .pipeline import translate_printed
 
     with _shared.lock, ExitStack() as clean_up:
-        free_memory()
+        # A translation makes many objects and little garbage, and takes itself apart at the end.
         if gc.isenabled():
             gc.disable()
             clean_up.callback(gc.enable)
         try:
-            result = Result(*translate_printed(text, name, options, clean_up))
+            return Result(*translate_printed(text, name, options, clean_up))
         except Exception as error:
             return error
-        if not options.frees_memory:
-            _shared.unfreed = clean_up.pop_all()
-        return result

@@ -109,18 +109,8 @@ def test_a_batch_that_takes_turns_with_llvm_gives_the_same_outcomes():
     assert len(set(ahead)) == 40
 
 
-def test_a_translation_that_is_freed_late_is_freed():
-    def blocks_after(count):
-        for _ in range(count):
-            llspv.translate(KERNEL, frees_memory=False)
-        assert not gc.isenabled()
-        llspv.api.free_memory()
-        assert gc.isenabled()
-        gc.collect()
-        return sys.getallocatedblocks()
-
-    warm = blocks_after(10)
-    assert blocks_after(200) - warm < 1000
+def test_the_collector_is_as_it_was_between_translations():
+    assert [gc.isenabled() for _ in llspv.translate_many([("k", KERNEL.encode())] * 2)] == [True, True]
 
 
 def test_ten_thousand_calls_from_threads_keep_memory_flat():

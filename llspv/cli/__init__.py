@@ -54,7 +54,7 @@ def _dispatch(arguments: list[str]) -> int:
     finally:
         # An orphan would stay a zombie in a container that has no init process.
         if api := sys.modules.get("llspv.api"):
-            api.shut_down()
+            api.end_llvm()
 
 
 def _wants_server(arguments: list[str]) -> bool:

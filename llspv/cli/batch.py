@@ -90,10 +90,13 @@ def _report(outcomes: Iterator[Outcome], total: int) -> list[Outcome]:
     watched = total > 1 and os.isatty(STDERR) and os.environ.get("TERM") != "dumb"
     quiet_until = time.monotonic() + QUIET_SECONDS
     erase = ""
+    said: set[str] = set()
     try:
         for outcome in outcomes:
             seen.append(outcome)
-            if outcome.message:
+            # What stops every job, such as a limit, is said once.
+            if outcome.message and outcome.message not in said:
+                said.add(outcome.message)
                 say(erase + outcome.message)
             if watched and time.monotonic() > quiet_until:
                 erase = _ERASE_LINE

@@ -8,7 +8,7 @@ from .. import __version__
 from ..diagnostics import OptionError, TranslationError
 from ..source.arguments import CommandLine
 from ..system import WINDOWS
-from .console import BAD_INPUT, BUG, DONE, FileError, ReaderGone, describe_bug, describe_exhaustion, report_usage, say
+from .console import BAD_INPUT, DONE, FileError, ReaderGone, describe_unexpected, report_usage, say
 from .files import show
 from .roles import AS_SHIM
 from .usage import FLAGS, HELP, PACKAGE_FOLDER
@@ -28,12 +28,10 @@ def run(arguments: list[str]) -> int:
         return BAD_INPUT
     except ReaderGone:
         return BAD_INPUT
-    except MemoryError:
-        say(describe_exhaustion("llspv"))
-        return BAD_INPUT
     except Exception as error:
-        say(describe_bug("llspv", error))
-        return BUG
+        status, message = describe_unexpected("llspv", error)
+        say(message)
+        return status
 
 
 def _run(line: CommandLine) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 
 from ..system import limits_in_force
@@ -15,6 +16,8 @@ BUG = 70
 STDIN = 0
 STDOUT = 1
 STDERR = 2
+
+_EXHAUSTED = ("ENOMEM", "EMFILE", "ENFILE", "EAGAIN", "ENOSPC", "EDQUOT", "EFBIG")
 
 
 class FileError(Exception):
@@ -50,12 +53,17 @@ def report_usage(error: Exception) -> int:
     return BAD_USAGE
 
 
-def describe_exhaustion(place: str) -> str:
-    notes = "".join(f"\n  note: raise the limit that is in force: {limit}" for limit in limits_in_force("AS", "DATA"))
-    return f"{place}: error: out of memory{notes}"
+def describe_unexpected(place: str, error: BaseException) -> tuple[int, str]:
+    """The status and the message: a limit of the system's, or else a bug."""
+    limits = "".join(f"\n  note: raise the limit that is in force: {limit}" for limit in limits_in_force("AS", "DATA"))
+    if isinstance(error, MemoryError) or (isinstance(error, ImportError) and "failed to map" in str(error)):
+        return BAD_INPUT, f"{place}: error: out of memory{limits}"
+    if isinstance(error, OSError) and errno.errorcode.get(error.errno or 0) in _EXHAUSTED:
+        return BAD_INPUT, f"{place}: error: the system refused: {error.strerror}{limits}"
+    return BUG, _describe_bug(place, error)
 
 
-def describe_bug(place: str, error: BaseException) -> str:
+def _describe_bug(place: str, error: BaseException) -> str:
     message = f"{place}: internal error: {type(error).__name__}: {error}\n  note: this is a bug in llspv"
     if os.environ.get("LLSPV_TRACEBACK") != "1":
         return message + "; set LLSPV_TRACEBACK=1 for the details to report"

@@ -10,18 +10,7 @@ from typing import NamedTuple
 from .. import api
 from ..options import MAX_INPUT_BYTES, Options
 from ..system import change_time
-from .console import (
-    BAD_INPUT,
-    BAD_USAGE,
-    BUG,
-    DONE,
-    FileError,
-    ReaderGone,
-    describe_bug,
-    describe_exhaustion,
-    encode,
-    say,
-)
+from .console import BAD_INPUT, BAD_USAGE, DONE, FileError, ReaderGone, describe_unexpected, encode, say
 from .files import display_name, read_file, write_files
 from .plan import Input, Job, Plan, stem
 
@@ -60,8 +49,7 @@ class Runner:
 
     def _options(self) -> Options:
         draw = self._draw if self._plan.cfg_dir else None
-        # Nobody need wait while a lone job is freed: the process ends, or the server does it after answering.
-        return self._plan.options._replace(on_dump=self._dump, on_cfg=draw, frees_memory=len(self._jobs) > 1)
+        return self._plan.options._replace(on_dump=self._dump, on_cfg=draw)
 
     def _results(self) -> Iterator[api.Result | Exception]:
         options = self._options()._asdict()
@@ -79,7 +67,7 @@ class Runner:
         for job in self._jobs:
             try:
                 read = [self._read(source, job) for source in job.inputs]
-            except (FileError, api.TranslationError, MemoryError) as error:
+            except Exception as error:
                 self._started.append(_failure(job, error))
                 continue
             paths = [source.path for source in job.inputs]
@@ -94,11 +82,11 @@ class Runner:
             return content, ()
         # A stream can be read only once.
         is_file = source.path != "-" and os.path.isfile(source.path) and not source.path.startswith("/dev/std")
-        ir, headers, _ = self._plan.clang.compile(source.recipe, name, content, is_file, shows_messages=True)
+        ir, headers, _, as_text = self._plan.clang.compile(source.recipe, name, content, is_file, shows_messages=True)
         for product in filter(os.path.exists, job.products):
             if any(os.path.exists(header) and os.path.samefile(header, product) for header in headers):
                 raise FileError(name, f"the output '{product}' would overwrite a header that this file includes")
-        return ir, headers
+        return api.FreshIr(ir, as_text), headers
 
     def _finish(self, started: Outcome, result: api.Result | Exception) -> Outcome:
         job = started.job
@@ -165,6 +153,4 @@ def _failure(job: Job, error: Exception) -> Outcome:
         return Outcome(job, BAD_INPUT, str(error))
     if isinstance(error, api.OptionError):
         return Outcome(job, BAD_USAGE, f"{name}: error: {error}")
-    if isinstance(error, MemoryError):
-        return Outcome(job, BAD_INPUT, describe_exhaustion(name))
-    return Outcome(job, BUG, describe_bug(name, error))
+    return Outcome(job, *describe_unexpected(name, error))

@@ -9,8 +9,8 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from .. import api
-from ..system import FORKS_SAFELY, hold_interrupts
-from .console import BUG, describe_bug, interrupt_on_termination
+from ..system import FORKS_SAFELY, hold_interrupts, stopped_by_the_system
+from .console import BAD_INPUT, describe_unexpected, interrupt_on_termination
 from .files import display_name
 from .jobs import Outcome, Runner
 from .plan import Job, Plan
@@ -19,7 +19,7 @@ from .plan import Job, Plan
 def run_shares(plan: Plan, shares: list[list[Job]]) -> Generator[Outcome, None, None]:
     """Give each share a process, and yield the outcomes as they come. Closing the generator ends the processes."""
     context: Any = multiprocessing.get_context("fork" if FORKS_SAFELY else "spawn")
-    processes: list[Any] = []
+    processes: dict[Any, Any] = {}
     owed: dict[Any, list[Job]] = {}
     try:
         # An interrupt in the middle of a fork would be lost, or leave a process that is not listed yet.
@@ -29,33 +29,40 @@ def run_shares(plan: Plan, shares: list[list[Job]]) -> Generator[Outcome, None, 
                 receiver, sender = context.Pipe(duplex=False)
                 process = context.Process(target=_work, args=(plan, share, sender))
                 process.start()
-                processes.append(process)
+                processes[receiver] = process
                 sender.close()
                 owed[receiver] = share[::-1]
         finally:
             hold_interrupts(False)
         while owed:
             for ready in wait(list(owed)):
-                yield from _receive(ready, owed[ready])
+                yield from _receive(ready, owed[ready], processes[ready])
                 if not owed[ready]:
                     del owed[ready]
     finally:
-        for process in processes if owed else ():
+        for process in processes.values() if owed else ():
             process.terminate()
-        for process in processes:
+        for process in processes.values():
             process.join()
 
 
-def _receive(receiver: Any, owed: list[Job]) -> list[Outcome]:
+def _receive(receiver: Any, owed: list[Job], process: Any) -> list[Outcome]:
     try:
         outcome: Outcome = receiver.recv()
     except (EOFError, BrokenPipeError):
-        death = ChildProcessError("the process that had this file died")
-        lost = [Outcome(job, BUG, describe_bug(display_name(job.source), death)) for job in reversed(owed)]
+        process.join()
+        lost = [_lost(job, process.exitcode) for job in reversed(owed)]
         owed.clear()
         return lost
     owed.pop()
     return [outcome]
+
+
+def _lost(job: Job, status: int) -> Outcome:
+    name = display_name(job.source)
+    if reason := stopped_by_the_system(status):
+        return Outcome(job, BAD_INPUT, f"{name}: error: the process that had this file {reason}")
+    return Outcome(job, *describe_unexpected(name, ChildProcessError("the process that had this file died")))
 
 
 def _work(plan: Plan, share: list[Job], sender: Connection) -> None:
@@ -65,4 +72,4 @@ def _work(plan: Plan, share: list[Job], sender: Connection) -> None:
         hold_interrupts(False)
         for outcome in Runner(plan, share).outcomes():
             sender.send(outcome)
-    api.shut_down()
+    api.end_llvm()

@@ -141,10 +141,12 @@ def _options(line: CommandLine) -> Options:
         exports=line.last("--exports") or "all",
         pointers=line.last("--pointers") or "bindings",
         lacks=line.every("--lacks"),
+        has=line.every("--has"),
         native=line.every("--native"),
         assume_restrict=line.has("--assume-restrict"),
         workarounds=line.every("--workarounds"),
         debug=wants_debug(line.flags),
+        verify=line.has("--verify"),
         strip=line.has("--strip"),
         dump_after=line.last("--dump-after"),
     )

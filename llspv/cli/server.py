@@ -101,7 +101,7 @@ class Server:
                     worker.release_client()
                 work(theirs)
             finally:
-                api.shut_down()
+                api.end_llvm()
                 os._exit(DONE)
         theirs.close()
         self._workers.append(Worker(pid, ours))
@@ -117,7 +117,7 @@ def serve() -> int:
     try:
         # The workers inherit the loaded modules, but each needs an LLVM process of its own.
         api.warm_up()
-        api.shut_down()
+        api.end_llvm()
         os.chdir("/")
         gc.freeze()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)

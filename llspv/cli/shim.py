@@ -163,6 +163,7 @@ def _plan(line: CommandLine) -> Plan:
         fp_contract=line.last("--spirv-fp-contract") or "on",
         splits_fmuladd=line.last("--spirv-ext-inst") == "none" or not _enabled(line, _AS_MAD, default=True),
         code_section_pointers=_enabled(line, _CODE_SECTION),
+        marks_texel_signs=True,
         kernel_arg_strings=_enabled(line, _ARGUMENT_STRINGS),
         import_intrinsics=[
             prefix or "llvm." for text in line.every("--spirv-allow-unknown-intrinsics") for prefix in text.split(",")

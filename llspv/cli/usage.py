@@ -35,6 +35,7 @@ Target:
   --exports all|none     OpenCL: none drops whatever no kernel reaches
   --pointers MODEL       Vulkan buffers: bindings (default) or addresses
   --lacks A,B            Vulkan features that the device does not have
+  --has A,B              features that it has, which are not used unasked
   --native A,B           built-ins to take from the device as they are; or all
   --assume-restrict      no two pointer arguments of a kernel overlap
   --workarounds -A,+B    drivers' faults to work round; also -all and +all
@@ -63,6 +64,7 @@ Debugging:
   --dump-after STAGE     print the IR after read, builtins, expand, legalize,
                          pointers or structurize
   --dump-cfg DIR         draw each function before and after structurising
+  --verify               check llspv's own IR after each stage
   -h, --help, --version
 
 Exit status: 0 done, 1 bad or unsupported input, 2 bad usage, 70 a bug in llspv.
@@ -72,10 +74,10 @@ FLAGS = {
     **dict.fromkeys(["-o", "--out-dir", "-j", "--format", "--c-name", "--c-prefix"], VALUE),
     **dict.fromkeys(["-x", "--clang", "--stage", "--with"], VALUE),
     **dict.fromkeys(["--target-env", "--spirv-max-version", "--spirv-ext", "--entry", "--pointers"], VALUE),
-    **dict.fromkeys(["--exports", "--lacks", "--native", "--workarounds"], VALUE),
+    **dict.fromkeys(["--exports", "--lacks", "--has", "--native", "--workarounds"], VALUE),
     **dict.fromkeys(["-MF", "-MT", "-MQ", "--incremental", "--install-shim", "--dump-after", "--dump-cfg"], VALUE),
     **dict.fromkeys(["-S", "--link", "--reflect", "--strip", "--no-structurize", "--assume-restrict"], SWITCH),
-    **dict.fromkeys(["-MD", "-MMD", "-MP", "--write-if-changed"], SWITCH),
+    **dict.fromkeys(["--verify", "-MD", "-MMD", "-MP", "--write-if-changed"], SWITCH),
     **dict.fromkeys(["--server", "--stop-server", "--cmake-dir", "-h", "--help", "--version"], SWITCH),
     **SOURCE_FLAGS,
 }

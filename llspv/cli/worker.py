@@ -39,7 +39,6 @@ def work(channel: socket.socket) -> None:
             with contextlib.suppress(BrokenPipeError):
                 channel.send(_RETIRING if status == BUG else IDLE)
             client.send(bytes([status]))
-        api.free_memory()
 
 
 class Surroundings:

@@ -1,175 +1,176 @@
-"""The parent's side of the LLVM step: checks the input, runs the child, and words its failures."""
+"""The parent's side of the LLVM step: sends it inputs, mends the text that it rejects, and outlives it."""
 
 from __future__ import annotations
 
-import os
 import re
-import signal
-import subprocess
-import sys
+from collections.abc import Callable
 from contextlib import suppress
 from io import BufferedIOBase
 from typing import Final, cast
 
-from ..diagnostics import Diagnostic, TranslationError
-from ..options import MAX_INPUT_BYTES
+from ..diagnostics import TranslationError
 from . import llvm_step
+from .llvm_failures import LLVM_MAJOR, checked_input, death, failure, producer, rejection
+from .llvm_library import BITCODE_MAGIC
+from .llvm_start import Child, start_child
 
-LLVM_MAJOR: Final = 22
+Answer = tuple[bytes, bytes]
 
-# The child loads this very llspv, wherever it came from, and nothing else from beside it.
-_START: Final = (
-    "import sys; sys.path.insert(0, sys.argv[1]); import llspv; del sys.path[0]; "
-    "from llspv.frontend.llvm_step import main; main()"
+
+class FreshIr(bytes):
+    """IR that clang has just written, which therefore is not damaged. `as_text` has clang write it again, as text."""
+
+    as_text: Callable[[], bytes]
+
+    def __new__(cls, ir: bytes, as_text: Callable[[], bytes]) -> FreshIr:
+        fresh = super().__new__(cls, ir)
+        fresh.as_text = as_text
+        return fresh
+
+
+def _lift_expressions(text: bytes) -> bytes:
+    from .old_expressions import lift_expressions
+
+    return lift_expressions(text)
+
+
+def _respell(text: bytes) -> bytes:
+    from .newer_text import respell
+
+    # Text that names no release may be newer too.
+    return text if 0 < producer(text) <= LLVM_MAJOR else respell(text)
+
+
+def _substitution(pattern: bytes, replacement: bytes) -> Callable[[bytes], bytes]:
+    return lambda text: re.sub(pattern, replacement, text)
+
+
+# Words of LLVM's complaint, and what may put the text right.
+_MENDS: Final = (
+    (b"constexprs are no longer supported", _lift_expressions),
+    (b"DW_CC_LLVM_OpenCLKernel", _substitution(rb"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")),
+    # clang gives the wrong address space to a template variable in the list of constructors, and to the arguments of
+    # an annotation. Neither means anything to llspv.
+    (
+        b"struct element type",
+        _substitution(rb"(\{ i32 \d+, ptr @[^,]+, ptr) addrspace\(\d+\) @[^ ]+ \}", rb"\1 null }"),
+    ),
+    (
+        b"@llvm.ptr.annotation",
+        _substitution(
+            rb"(@llvm\.ptr\.annotation.*, (ptr[^,@]*) @[^,]+, i32 \d+), ptr[^,@]* @[^)]+\)", rb"\1, \2 null)"
+        ),
+    ),
+    (b"", _respell),
 )
-_PACKAGE_PARENT: Final = os.path.abspath(os.path.join(__file__, "../../.."))
-_COMPILE: Final = "make IR with: clang -target spir64 -c -emit-llvm kernel.cl"
-_FOREIGN_FILES: Final = {
-    (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"): ("a SPIR-V module", _COMPILE),
-    (b"\x7fELF", b"\xcf\xfa\xed\xfe"): ("an object file", _COMPILE),
-    (b"!<arch>\n",): ("an archive", "extract its members, or join them with llvm-link"),
-    (b"\xff\xfe", b"\xfe\xff"): ("UTF-16 text", "save it as UTF-8"),
-    (b"\x1f\x8b", b"PK\x03\x04"): ("a compressed file", "unpack it first"),
-}
-
-
-def _error(name: str, message: str, *notes: str) -> TranslationError:
-    return TranslationError(Diagnostic(message, name, notes=notes))
-
-
-def _checked_input(source: bytes, name: str) -> bytes:
-    """Refuse what LLVM would misread in silence: it takes empty text for a module, and stops at a NUL."""
-    if len(source) > MAX_INPUT_BYTES:
-        raise _error(name, f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB", "split the module")
-    if source.startswith(llvm_step.BITCODE_MAGIC):
-        return source
-    for magic, (kind, remedy) in _FOREIGN_FILES.items():
-        if source.startswith(magic):
-            raise _error(name, f"this is {kind}, not LLVM IR", remedy)
-    text = source.removeprefix(b"\xef\xbb\xbf")
-    if not text or text.isspace():
-        raise _error(name, "the input is empty", _COMPILE)
-    if b"\0" in text:
-        line = text.count(b"\n", 0, text.index(b"\0")) + 1
-        remedy = "the file is damaged, binary or UTF-16: make it again, as bitcode or UTF-8 text"
-        raise TranslationError(Diagnostic("the text holds a NUL byte", name, line, notes=(remedy,)))
-    return text
-
-
-def producer(source: bytes) -> int:
-    """The major version of the LLVM that wrote `source`; 0 if it does not say."""
-    if source.startswith(llvm_step.BITCODE_MAGIC):
-        # The identification block starts the file with "LLVM" and the version, in 6-bit characters at some bit offset.
-        alphabet = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
-        bits = int.from_bytes(source[:64], "little")
-        source = bytes(alphabet[bits >> at & 63] for start in range(6) for at in range(start, 512, 6))
-    found = re.search(rb"(?:LLVM|clang version )(\d{1,3})\.", source)
-    return int(found[1]) if found else 0
-
-
-def _rejection(report: str, source: bytes, name: str) -> TranslationError:
-    """`report` is LLVM's message; empty if it died."""
-    version = producer(source)
-    notes: list[str] = []
-    if version > LLVM_MAJOR:
-        notes.append(f"the input comes from LLVM {version}, and llspv reads up to LLVM {LLVM_MAJOR}")
-        notes.append(f"compile with clang {LLVM_MAJOR} or older")
-    elif "no longer supported" in report:
-        notes.append(f"LLVM {LLVM_MAJOR} upgrades this only in bitcode: compile with -c in place of -S")
-    place = re.search(r"<string>:(\d+):(\d+): error: (.*)", report)
-    if place:
-        return TranslationError(Diagnostic(place[3], name, int(place[1]), int(place[2]), tuple(notes)))
-    lines = [line.strip()[:200] for line in report.splitlines()[:6] if line.strip()]
-    if not lines:
-        cause = "it is corrupt, or nests or expands beyond reason"
-        return _error(name, f"LLVM could not read the input: {cause}", *(notes or ["make the file again"]))
-    if lines[0].startswith("LLVM bitcode"):
-        remedy = "the file is damaged or cut off: make it again"
-        return _error(name, f"invalid bitcode: {' '.join(lines[1:])}", *(notes or [remedy]))
-    return _error(name, f"invalid IR: {lines[0]}", *lines[1:], *notes)
 
 
 class LlvmProcess:
     """One child, started on demand and again after it dies. Each `submit` is followed by one `collect`."""
 
     def __init__(self) -> None:
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
+        self._inputs_sent = 0
+        self._last_words = b""
         # Each input's name, and its content or what is wrong with it.
         self._inputs: list[tuple[str, bytes | TranslationError]] = []
 
-    def submit(self, inputs: list[tuple[str, bytes]], mode: bytes = b"") -> None:
-        if self._inputs or (self._child is not None and self._child.poll() is not None):
+    def submit(self, inputs: list[tuple[str, bytes]]) -> None:
+        if self._inputs:
             self.close()
         for name, source in inputs:
             try:
-                self._inputs.append((name, _checked_input(source, name)))
+                self._inputs.append((name, checked_input(source, name)))
             except TranslationError as error:
                 self._inputs.append((name, error))
-        self._send([source for _, source in self._inputs if isinstance(source, bytes)])
+        try:
+            self._send([source for _, source in self._inputs if isinstance(source, bytes)], llvm_step.EACH)
+        except TranslationError as error:
+            self._inputs = [(name, error) for name, _ in inputs]
 
     def collect(self) -> list[bytes | Exception]:
         """For each input, the printed module or its failure."""
         answers = iter(self._receive(sum(isinstance(source, bytes) for _, source in self._inputs)))
-        # If the child died there are no answers, and each input is tried alone to find which killed it.
-        outcomes = [
-            self._outcome(name, source, next(answers, None)) if isinstance(source, bytes) else source
-            for name, source in self._inputs
-        ]
+        outcomes: list[bytes | Exception] = []
+        for name, source in self._inputs:
+            try:
+                outcomes.append(
+                    self._printed(name, source, next(answers, None)) if isinstance(source, bytes) else source
+                )
+            except TranslationError as error:
+                outcomes.append(error)
         self._inputs = []
         return outcomes
 
-    def _outcome(self, name: str, source: bytes, answer: tuple[bytes, bytes] | None) -> bytes | Exception:
-        if answer is None:
-            self._send([source])
-            answers = self._receive(1)
-            if not answers:
-                return self._death(name, source)
-            (answer,) = answers
-        if answer[0] == llvm_step.DONE:
-            return answer[1]
-        if b"constexprs are no longer supported" in answer[1]:
-            from .old_expressions import lift_expressions
+    def link(self, name: str, modules: list[tuple[str, bytes]]) -> bytes:
+        """One printed module from several."""
+        families = {_family(text): path for path, text in modules if _family(text)}
+        if len(families) > 1:
+            listed = " and ".join(f"'{path}' for {family}" for family, path in families.items())
+            raise failure(name, f"cannot link {listed}", "compile all inputs for one target")
+        texts = [text for _, text in modules]
+        tag, payload = self._ask(name, texts, llvm_step.LINK)
+        if tag == llvm_step.DONE:
+            return payload
+        if twice := re.search(rb"named '(.*)': symbol multiply defined", payload):
+            definition = rb'(?m)^(?:define [^@]*@"?%s"?\(|@"?%s"? = (?!external))' % ((re.escape(twice[1]),) * 2)
+            places = " and ".join(f"'{path}'" for path, text in modules if re.search(definition, text))
+            message = f"'{twice[1].decode(errors='replace')}' is defined in {places}"
+            raise failure(name, message, "keep one definition, or make each static")
+        raise failure(name, f"cannot link: {payload.decode(errors='replace').strip()}")
 
-            lifted = lift_expressions(source)
-            if lifted != source:
-                return self._outcome(name, lifted, None)
-        return _rejection(answer[1].decode(errors="replace"), source, name)
+    def _printed(self, name: str, source: bytes, answer: Answer | None, is_fresh: bool = False) -> bytes:
+        if answer is None and self._inputs_sent == 1 and self._child is not None and self._child.returncode is not None:
+            raise self._death(name, source)
+        # If the child died after other work, the input is tried alone to find whether it was the cause.
+        tag, payload = answer or self._ask(name, [source], llvm_step.EACH)
+        if tag == llvm_step.DONE:
+            return payload
+        is_fresh = is_fresh or isinstance(source, FreshIr)
+        if isinstance(source, FreshIr) and source.startswith(BITCODE_MAGIC):
+            return self._printed(name, source.as_text(), None, is_fresh)
+        for words, mend in () if source.startswith(BITCODE_MAGIC) else _MENDS:
+            if words in payload and (mended := mend(source)) != source:
+                return self._printed(name, mended, None, is_fresh)
+        raise rejection(payload.decode(errors="replace"), source, name, tag == llvm_step.INVALID, is_fresh)
 
-    def _death(self, name: str, source: bytes) -> Exception:
+    def _ask(self, name: str, sources: list[bytes], kind: bytes) -> Answer:
+        self._send(sources, kind)
+        for answer in self._receive(1):
+            return answer
+        raise self._death(name, b"".join(sources))
+
+    def _death(self, name: str, source: bytes) -> TranslationError:
         assert self._child is not None
-        code = self._child.returncode
-        if code >= 0 or code in (-signal.SIGKILL, -signal.SIGTERM):
-            return RuntimeError(f"the LLVM process ended with status {code}: is llvmlite installed?")
-        return _rejection("", source, name)
+        error = death(self._child.wait(), self._last_words.decode(errors="replace"), source, name)
+        self._end_child()
+        return error
 
-    def _send(self, sources: list[bytes]) -> None:
+    def _send(self, sources: list[bytes], kind: bytes) -> None:
         if not sources:
             return
-        if self._child is None or self._child.returncode is not None:
+        if self._child is None or self._child.poll() is not None:
             self._end_child()
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-S", "-c", _START, _PACKAGE_PARENT],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join([entry for entry in sys.path if entry])},
-                # A terminal's interrupt is the parent's to handle.
-                process_group=0,
-            )
+            self._child, self._inputs_sent = _started(), 0
+        self._inputs_sent += len(sources)
         messages = [(llvm_step.INPUT, source) for source in sources]
         # If the child has died, `_receive` finds out.
-        with suppress(BrokenPipeError):
-            llvm_step.send(cast(BufferedIOBase, self._child.stdin), [*messages, (llvm_step.END, b"")])
+        with suppress(OSError):
+            llvm_step.send(cast(BufferedIOBase, self._child.stdin), [*messages, (kind, b"")])
 
-    def _receive(self, count: int) -> list[tuple[bytes, bytes]]:
+    def _receive(self, count: int) -> list[Answer]:
         """That many answers, or none if the child has died."""
-        if self._child is None:
+        if self._child is None or not count:
             return []
-        try:
-            return [llvm_step.receive(cast(BufferedIOBase, self._child.stdout)) for _ in range(count)]
-        except EOFError:
-            self._child.wait()
-            return []
+        stream = cast(BufferedIOBase, self._child.stdout)
+        self._last_words = b""
+        with suppress(EOFError):
+            for line in stream:
+                if line.endswith(llvm_step.ANSWERS):
+                    return [llvm_step.receive(stream) for _ in range(count)]
+                self._last_words = self._last_words[-4096:] + line
+        self._child.wait()
+        return []
 
     def close(self) -> None:
         self._inputs = []
@@ -178,5 +179,23 @@ class LlvmProcess:
     def _end_child(self) -> None:
         child, self._child = self._child, None
         if child is not None:
-            with suppress(BrokenPipeError), child:
-                child.kill()
+            child.kill()
+            for stream in (child.stdin, child.stdout):
+                with suppress(OSError):
+                    cast(BufferedIOBase, stream).close()
+            child.wait()
+
+
+def _started() -> Child:
+    try:
+        return start_child()
+    except ModuleNotFoundError:
+        raise failure("llspv", "llvmlite is not installed", "install llspv with pip, which brings it") from None
+    except OSError as error:
+        raise failure("llspv", f"cannot start LLVM's process: {error.strerror}") from None
+
+
+def _family(printed: bytes) -> str:
+    """The architecture of the triple, with one name for SPIR and SPIR-V of one pointer width."""
+    found = re.search(rb'(?m)^target triple = "(\w+)', printed[:65536])
+    return re.sub(r"^spirv(?:32|(64)).*", r"spir\1", found[1].decode()) if found else ""

@@ -1,31 +1,25 @@
 """The child process that runs LLVM, which aborts on some bad input.
 
-A message is a tag byte, a length and a payload. A request is some INPUT messages and then END; for each input the
-answer has the printed module or LLVM's message.
-The only module that imports llvmlite.
+A message is a tag byte, a length and a payload. A request is some INPUT messages and then EACH or LINK. The answer is
+the line ANSWERS and then, for each input or for all together, the printed module or LLVM's message. Standard error
+goes into the same pipe, so whatever comes before that line is what LLVM or Python said, perhaps as it died.
 """
 
 from __future__ import annotations
 
 import os
-import re
-import resource
-import signal
-from contextlib import ExitStack
+import sys
 from io import BufferedIOBase
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from ..system import confine, prepare_child
+from .llvm_library import Library, Rejected
 
-INPUT, END, DONE, REJECTED = b"i", b"e", b"d", b"r"
-KEEP_CALLS = FLATTEN = SHARE = FLATTEN_SHADERS = END
-BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+INPUT, EACH, LINK, DONE, UNREAD, INVALID = b"i", b"e", b"l", b"d", b"u", b"v"
+ANSWERS = b"\0answers\n"
 
 _WORTH_A_FORK = 1 << 19
 # clang up to 19 lets a kernel call a kernel, which LLVM no longer does, and llspv does.
-_KERNEL_CALL = "calling convention does not permit calls"
-_open_module = ExitStack()
+_KERNEL_CALL = rb"calling convention does not permit calls\n  .*\n"
 
 
 def send(stream: BufferedIOBase, messages: list[tuple[bytes, bytes]]) -> None:
@@ -45,117 +39,86 @@ def receive(stream: BufferedIOBase) -> tuple[bytes, bytes]:
     return header[:1], payload
 
 
-def _parse(source: bytes) -> Any:
-    """The module stays open until the next is parsed or the answers are sent, so nobody waits while it is freed."""
-    from llvmlite import binding
-
-    _open_module.close()
-    # A context of its own keeps type names stable and memory flat; it must outlive its module.
-    context = _open_module.enter_context(binding.create_context())
-    if source.startswith(BITCODE_MAGIC):
-        return _open_module.enter_context(binding.parse_bitcode(source, context))
-    # llvmlite takes only UTF-8, while LLVM allows any byte in a string, where `\XX` means the same.
-    if not source.isascii():
-        source = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%02X" % byte[0][0], source)
-    return _open_module.enter_context(binding.parse_assembly(source.decode(), context))
+def allowance(size: int) -> tuple[int, int]:
+    """Seconds and bytes for an input of this size. Corrupt bitcode can make LLVM loop, or ask for all memory."""
+    return 30 + size // 100_000, (1 << 30) + 400 * size
 
 
-def _printed(module: Any) -> bytes:
-    from llvmlite.binding import ffi
-
-    # str(module) fails on an attribute that is not UTF-8.
-    with ffi.OutputString() as text:
-        ffi.lib.LLVMPY_PrintModuleToString(module, text)
-        return bytes(text.bytes)
-
-
-def _strip_debug_information(module: Any) -> None:
-    from llvmlite import binding
-
-    manager = binding.create_new_module_pass_manager()
-    manager.add_strip_symbols_pass()
-    with binding.create_pipeline_tuning_options(0) as tuning, binding.create_pass_builder(None, tuning) as builder:
-        manager.run(module, builder)
-    # close() picks a method that frees nothing.
-    binding.NewPassManager._dispose(manager)
-    manager.detach()
-
-
-def _complaints(module: Any) -> str:
+def _complaints(llvm: Library) -> bytes:
     """What the verifier objects to. Each complaint is a line, and the instruction that it quotes is indented."""
-    try:
-        module.verify()
-    except RuntimeError as error:
-        return re.sub(_KERNEL_CALL + r"\n  .*\n", "", str(error)).strip()
-    return ""
+    if complaints := llvm.complaints():
+        import re
+
+        return re.sub(_KERNEL_CALL, b"", complaints).strip()
+    return b""
 
 
-def canonical(source: bytes) -> bytes:
+def _canonical(llvm: Library, source: bytes, may_fork: bool) -> tuple[bytes, bytes]:
     """The verified module as this LLVM prints it."""
-    if not source.startswith(BITCODE_MAGIC):
-        source = source.replace(b"cc: DW_CC_LLVM_OpenCLKernel", b"cc: DW_CC_LLVM_DeviceKernel")
-    module = _parse(source)
-    if len(source) > _WORTH_A_FORK:
-        verifier = os.fork()
-        if verifier == 0:
-            try:
-                os._exit(bool(_complaints(module)))
-            finally:
-                os._exit(1)
-        text = _printed(module)
-        if os.waitpid(verifier, 0)[1] == 0:
-            return text
-    if _complaints(module):
+    llvm.parse(source)
+    if may_fork and sys.platform != "win32" and len(source) > _WORTH_A_FORK and (text := _printed_meanwhile(llvm)):
+        return DONE, text
+    complaints = _complaints(llvm)
+    if complaints and b"!DI" in llvm.printed():
         # Broken debug information is dropped, as LLVM's own tools drop it.
-        _strip_debug_information(module)
-        if complaints := _complaints(module):
-            raise RuntimeError(complaints)
-    return _printed(module)
+        llvm.parse(llvm.without_debug_information(source))
+        complaints = _complaints(llvm)
+    if complaints:
+        return INVALID, complaints
+    return DONE, llvm.printed()
 
 
-def _confine(size: int) -> None:
-    """Corrupt bitcode can make LLVM loop, or ask for all memory: bound both by the input's size."""
-    signal.setitimer(signal.ITIMER_VIRTUAL, 30 + size / 100_000)
-    ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
-    wanted = (1 << 30) + 400 * size
-    resource.setrlimit(resource.RLIMIT_DATA, (wanted if ceiling < 0 else min(wanted, ceiling), ceiling))
-
-
-def _answer(source: bytes) -> tuple[bytes, bytes]:
-    _confine(len(source))
+def _printed_meanwhile(llvm: Library) -> bytes:
+    """The text, if another process finds the module valid while this one prints it."""
     try:
-        return DONE, canonical(source)
-    except RuntimeError as error:
-        return REJECTED, str(error).encode()
-    except UnicodeDecodeError as error:
-        return REJECTED, error.object
+        verifier = os.fork()
+    except OSError:
+        return b""
+    if verifier == 0:
+        try:
+            os._exit(bool(_complaints(llvm)))
+        finally:
+            os._exit(1)
+    text = llvm.printed()
+    return text if os.waitpid(verifier, 0)[1] == 0 else b""
 
 
-def _request(requests: BufferedIOBase) -> list[bytes]:
+def _answer(llvm: Library, sources: list[bytes], is_alone: bool) -> tuple[bytes, bytes]:
+    if is_alone:
+        confine(*allowance(sum(map(len, sources))))
+    try:
+        return _canonical(llvm, llvm.linked(sources) if len(sources) > 1 else sources[0], is_alone)
+    except Rejected as error:
+        return UNREAD, error.args[0]
+
+
+def _request(requests: BufferedIOBase) -> list[list[bytes]]:
+    """The inputs of each module that is wanted."""
     sources: list[bytes] = []
     while (message := receive(requests))[0] == INPUT:
         sources.append(message[1])
-    return sources
+    return [sources] if message[0] == LINK else [[source] for source in sources]
 
 
-def serve(requests: BufferedIOBase, answers: BufferedIOBase) -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # The first request is read before LLVM loads, so that the parent is free to load its own modules meanwhile.
-    sources = _request(requests)
-    from llvmlite import binding
-
-    # Otherwise a broken module with debug information aborts inside the parser.
-    binding.set_option("llspv", "--disable-auto-upgrade-debug-info")
-    while True:
-        # All are ready before any is sent, since the parent is busy and a full pipe would hold up the rest.
-        send(answers, [_answer(source) for source in sources])
-        _open_module.close()
-        sources = _request(requests)
-
-
-def main() -> None:
+def serve(llvmlite_folder: str, request_pipe: int, answer_pipe: int, is_alone: bool) -> None:
+    """Answer until the parent goes. `is_alone` if the process holds nothing else, so that it may be confined."""
     try:
-        with open(0, "rb") as requests, open(1, "wb") as answers:
-            serve(requests, answers)
+        with open(request_pipe, "rb") as requests, open(answer_pipe, "wb") as answers:
+            # The first request is read before LLVM loads, so that the parent is free to load its own modules meanwhile.
+            wanted = _request(requests)
+            llvm = Library(llvmlite_folder)
+            while True:
+                # All are ready before any is sent, since the parent is busy and a full pipe would hold up the rest.
+                ready = [_answer(llvm, sources, is_alone) for sources in wanted]
+                answers.write(ANSWERS)
+                send(answers, ready)
+                llvm.free()
+                wanted = _request(requests)
     except (EOFError, BrokenPipeError):
-        os._exit(0)
+        return
+
+
+def main(llvmlite_folder: str) -> None:
+    prepare_child()
+    serve(llvmlite_folder, 0, 1, is_alone=True)
+    os._exit(0)

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +31,8 @@ class Compiled(NamedTuple):
     # Every file that clang read, but the source.
     headers: tuple[str, ...]
     warnings: tuple[Diagnostic, ...]
+    # Compiles it again, quietly and to text.
+    as_text: Callable[[], bytes]
 
 
 class Clang(NamedTuple):
@@ -48,31 +50,36 @@ class Clang(NamedTuple):
         headers = filter(os.path.isfile, compiled.headers)
         if recipe.for_noinline and any(_NOINLINE.search(Path(path).read_bytes()) for path in headers):
             recipe = Recipe((*recipe.for_noinline, *recipe.arguments, "-w"), recipe.prelude)
-            return compiled._replace(ir=self._compile(recipe, name, text, shows_messages).ir)
+            return self._compile(recipe, name, text, shows_messages)._replace(warnings=compiled.warnings)
         return compiled
 
     def _compile(self, recipe: Recipe, name: str, text: bytes | None, shows_messages: bool) -> Compiled:
         # clang would take these for a flag or a response file.
         source = os.path.join(".", name) if name.startswith(("-", "@")) else name
+        given = b""
         if text is not None:
             spelled = re.sub(rb'[^ -~]|["\\?]', lambda byte: b"\\%03o" % byte[0][0], os.fsencode(name))
-            source, text = "-", b'#line 1 "%s"\n%s' % (spelled, text.removeprefix(b"\xef\xbb\xbf"))
+            source, given = "-", b'#line 1 "%s"\n%s' % (spelled, text.removeprefix(b"\xef\xbb\xbf"))
         with tempfile.TemporaryDirectory(prefix="llspv-") as scratch:
             prelude, depfile = Path(scratch, "prelude.h"), Path(scratch, "depfile")
             prelude.write_text(recipe.prelude)
             form = "-c" if self.version <= NEWEST_BITCODE else "-S"
             command = [self.path, "-include", str(prelude), *recipe.arguments, form, "-emit-llvm", "-o", "-"]
             command += ["-MD", "-MF", str(depfile), "-MT", "module", source]
-            done = _run(command, text or b"", None if shows_messages else subprocess.PIPE)
+            done = _run(command, given, None if shows_messages else subprocess.PIPE)
             messages = _diagnostics(done.stderr or b"")
-            if done.returncode:
+            # An application that ignores SIGCHLD sees no status.
+            if done.returncode or not done.stdout:
                 failure = f"{os.path.basename(self.path)} could not compile it"
                 notes = tuple(f"a limit is in force: {limit}" for limit in limits_in_force("AS", "DATA", "CPU"))
                 errors = [message for message in messages if message.severity == "error"]
                 raise TranslationError(*errors or [Diagnostic(failure, name, notes=notes)])
             own = {os.path.normpath(name), os.path.normpath(prelude), "<stdin>"}
             headers = [path for path in _prerequisites(depfile.read_bytes()) if os.path.normpath(path) not in own]
-        return Compiled(done.stdout, tuple(headers), messages)
+        as_later_clang = self._replace(version=NEWEST)
+        return Compiled(
+            done.stdout, tuple(headers), messages, lambda: as_later_clang._compile(recipe, name, text, False).ir
+        )
 
     def describe(self, recipe: Recipe) -> tuple[bytes, list[str]]:
         """All that clang makes of a recipe and of the environment, in its own words, and where it seeks headers."""

@@ -38,6 +38,7 @@ def test_every_spelling_of_one_module_gives_the_same_bytes():
         (b"\x03\x02\x23\x07\0\0\1\0", "a SPIR-V module"),
         (b"\x7fELF\2\1", "an object file"),
         (b"\ndefine void @f() { ret i32 %nope }", "in:2:24: error: "),
+        (b"kernel void k(global int *p) { *p = 1; }", "looks like source, not LLVM IR\n  note: name its language"),
         (b"\xe9 bad", "in:1:1: error: "),
         (
             b"define i32 @f() {\n%a = add i32 %b, 1\n%b = add i32 %a, 1\nret i32 %a }",
@@ -46,7 +47,7 @@ def test_every_spelling_of_one_module_gives_the_same_bytes():
         (b'@x = wobble\n!0 = !{!"clang version 23.1.0"}', "comes from LLVM 23, and llspv reads up to LLVM 22"),
         (b"@x = global " + b"[1 x " * 100_000 + b"i8" + b"]" * 100_000 + b" undef", "nests or expands beyond reason"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_input_names_its_cause(source, cause):
     assert cause in message(source)
@@ -70,7 +71,7 @@ def test_cut_off_bitcode():
 
 @pytest.mark.parametrize("clang", CLANGS)
 def test_the_producer_of_bitcode_is_read(clang):
-    from llspv.frontend.llvm_process import producer
+    from llspv.frontend.llvm_failures import producer
 
     assert producer(compile_cl(SOURCE, clang=clang, bitcode=True)) == clang
 
