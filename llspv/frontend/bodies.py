@@ -10,7 +10,7 @@ from ..ir.cfg import order_blocks
 from ..ir.constants import Aggregate
 from ..ir.types import VOID, Type
 from ..ir.values import LOOSE, Block, Function, Instruction, Value
-from .annotations import decorations_of
+from .annotations import decorations_of, error_bound
 from .convergence import Tokens
 from .lines import Line
 from .metadata import NodeTable
@@ -38,6 +38,7 @@ class ModuleScope(Scope):
     """What a body needs from its module."""
 
     def __init__(self, outline: Outline, with_locations: bool) -> None:
+        self.outline = outline
         self.nodes = NodeTable(outline.node_lines, self)
         self.has_loop_tokens = "@llvm.experimental.convergence.loop" in outline.functions
         self.with_locations = with_locations
@@ -186,17 +187,17 @@ class BodyReader:
     def bind_callee(self, call: Instruction, shape: Shape, token: str) -> None:
         try:
             callee = self.scope.callee(token) if token.startswith("@") else None
-            if callee is None:
+            if callee is None or not (shape.signature is callee.signature or callee.function.variadic):
                 call.op = "callindirect"
                 call.operands.insert(0, self.look_up(token, call))
                 self.indirect_calls.append(call)
-            elif shape.signature is not callee.signature and not callee.function.variadic:
-                message = f"'{callee.function.name}' is called with other types than it is declared with"
-                raise Unsupported(message, "declare it the same way everywhere")
             else:
                 call.op, call.callee = callee.op, callee.function
-            if callee is None or callee.op == "call":
+            if call.op == "call" or call.callee is None:
                 call.numbers = ()
+            elif call.op.startswith("llvm.fpbuiltin."):
+                groups = [self.line.word(hole) for hole in range(self.line.count) if self.line.word(hole)[0] == "#"]
+                call.decorations = error_bound(self.scope.outline.attributes(groups[-1])) if groups else ()
             if shape.bundle and call.op != "llvm.assume":
                 raise Unsupported(f"the operand bundle '{shape.bundle}' is not supported", "call without it")
         except Unsupported as error:
