@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from .builtins import resolve_builtins
+from .caches import CACHES
 from .diagnostics import Diagnostic, TranslationError, Unsupported
 from .frontend.outline import Outline
 from .frontend.reader import Reader
 from .frontend.triples import default_environment
 from .ir.printer import Printer, print_module
-from .ir.types import forget_unused_types
 from .ir.values import Function, Instruction, Location, Module, Symbol
 from .layout import FORMAT, Layout
 from .legalize import expand_intrinsics, legalize_types, split_aggregate_phis
@@ -32,7 +32,7 @@ Translation = tuple[bytes, Layout, list[Diagnostic]]
 
 def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitStack) -> Translation:
     """Closing `clean_up` frees what the translation was made from."""
-    forget_unused_types()
+    CACHES.trim()
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))
     try:

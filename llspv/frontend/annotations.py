@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from ..diagnostics import Unsupported
-from ..ir.constants import Scalar
-from ..ir.types import Decoration
+from ..ir.constants import Scalar, constant, known_bits
+from ..ir.types import F32, Decoration
 from ..ir.values import Function, Value
 from ..spirv import grammar
 
@@ -47,6 +48,14 @@ def _enumerant(kind: str, key: str | int) -> grammar.Entry:
 
 def decorations_of(node: object) -> tuple[Decoration, ...]:
     return tuple([spelled("Decoration", item) for item in node]) if isinstance(node, tuple) else ()
+
+
+def error_bound(attributes: dict[str, str]) -> tuple[Decoration, ...]:
+    """The accuracy, in ulp, that a call of `llvm.fpbuiltin.*` asks for. The operand is a float's bits."""
+    bound = attributes.get("fpbuiltin-max-error", "").removesuffix("f")
+    if not re.fullmatch(r"\d{1,30}(\.\d*)?", bound):
+        return ()
+    return (("FPMaxErrorDecorationINTEL", known_bits(constant(F32, float(bound))) or 0),)
 
 
 def hlsl_execution_model(attributes: dict[str, str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, TypeVar
 
+from ..caches import CACHES
 from ..ir import types
 from .outline import symbol_span
 from .syntax import Parameter, Parser, Scope, starts_type, tokenize
@@ -16,7 +17,6 @@ _LINKAGES: Final = {
     **dict.fromkeys(("private", "internal", "available_externally", "appending"), "internal"),
     **dict.fromkeys(("linkonce", "linkonce_odr"), "linkonce"),
 }
-_MAX_CACHED: Final = 2500
 
 
 def linkage_of(words: list[str]) -> str:
@@ -37,8 +37,8 @@ class Result:
 
 
 _Part = TypeVar("_Part")
-_results: Final[dict[str, Result]] = {}
-_parameters: Final[dict[str, Parameter]] = {}
+_results: Final[dict[str, Result]] = CACHES.table()
+_parameters: Final[dict[str, Parameter]] = CACHES.table()
 
 
 class Head:
@@ -89,7 +89,5 @@ def _parsed(text: str, scope: Scope, parse: Callable[[Parser], _Part], cache: di
         parser = Parser(tokenize(text), scope)
         found = parse(parser)
         if not parser.lookups:
-            if len(cache) == _MAX_CACHED:
-                cache.clear()
             cache[text] = found
     return found

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import Final
 
+from ..caches import CACHES
 from .syntax import NAME, unquote
 
 _DEFINED_NAME: Final = re.compile(f"([%@]{NAME})")
 _ATTRIBUTE: Final = re.compile(r'("[^"]*")(?:=("[^"]*"))?|(\w+)(?:\([^)]*\))?')
+_attributes: Final[dict[str, dict[str, str]]] = CACHES.table()
 
 
 class Outline:
@@ -74,13 +75,13 @@ class Outline:
             self.header[key] = unquote(rest)
 
     def attributes(self, group: str) -> dict[str, str]:
-        return _attributes(self.attribute_groups.get(group, ""))
-
-
-@lru_cache(maxsize=256)
-def _attributes(text: str) -> dict[str, str]:
-    pairs: list[tuple[str, str, str]] = _ATTRIBUTE.findall(text)
-    return {word or unquote(key): unquote(value) for key, value, word in pairs}
+        """Functions with the same attributes share one dictionary."""
+        text = self.attribute_groups.get(group, "")
+        found = _attributes.get(text)
+        if found is None:
+            pairs: list[tuple[str, str, str]] = _ATTRIBUTE.findall(text)
+            found = _attributes[text] = {word or unquote(key): unquote(value) for key, value, word in pairs}
+        return found
 
 
 def symbol_span(line: str) -> tuple[int, int]:

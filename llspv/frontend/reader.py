@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import Final
 
+from ..caches import CACHES
 from ..diagnostics import Unsupported
 from ..ir import types
 from ..ir.calls import forward_calls
@@ -25,11 +25,15 @@ from .triples import integer_alignment, is_offload, pointer_bits
 _TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
 # clang 22 emits each kernel twice: as itself, and under this prefix for other kernels to call.
 _TWIN_PREFIX: Final = "__clang_ocl_kern_imp_"
+_operations: Final[dict[str, str]] = CACHES.table()
 
 
-@lru_cache(maxsize=256)
-def _without_types(intrinsic: str) -> str:
-    return _TYPE_SUFFIXES.sub("", intrinsic)
+def _operation(intrinsic: str) -> str:
+    """Its name without type suffixes, and without the mark that `newer_text.py` gave it."""
+    found = _operations.get(intrinsic)
+    if found is None:
+        found = _operations[intrinsic] = _TYPE_SUFFIXES.sub("", intrinsic).replace("llvm.newer.", "llvm.")
+    return found
 
 
 def _is_exported(line: str) -> bool:
@@ -207,7 +211,7 @@ class Reader(ModuleScope):
         function.variadic = head.variadic
         function.attributes = self._attributes(line)
         self.module.functions[function.name] = function
-        op = _without_types(function.name) if token.startswith(("@llvm.", '@"llvm.')) else "call"
+        op = _operation(function.name) if token.startswith(("@llvm.", '@"llvm.')) else "call"
         self._symbols[token], self._callees[function] = function, Callee(function, op, head.signature)
         if token in self.outline.bodies:
             function.execution_model = self._execution_model(line)

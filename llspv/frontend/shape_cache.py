@@ -2,54 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
+from ..caches import CACHES
 from .lines import MARK, Line
 from .shapes import Shape, parse_shape
 from .syntax import Scope
 
-if TYPE_CHECKING:
-    from mypy_extensions import i64
-
-_BUCKETS: Final = 1 << 12
-_MAX_ENTRIES: Final = 20_000
 _MAX_LENGTH: Final = 400
 
 
 class _Entry:
     """Of a shape that is bound to its module, only the holes that bind it are kept here."""
 
-    def __init__(self, key: i64, text: bytes, shape: Shape, following: _Entry | None) -> None:
-        self.key = key
-        self.text = text
+    def __init__(self, text: str, shape: Shape, following: _Entry | None) -> None:
+        self.text = text.encode("latin-1")
         self.bound_holes = shape.bound_holes
         self.shape = None if shape.bound_holes else shape
+        # The next entry with the same hash.
         self.following = following
 
 
-class _Table:
-    """A dict would need an object for each line's key."""
-
-    def __init__(self) -> None:
-        self.buckets: list[_Entry | None] = [None] * _BUCKETS
-        self.size = 0
-
-    def find(self, line: Line) -> _Entry | None:
-        entry = self.buckets[line.key & (_BUCKETS - 1)]
-        while entry is not None and not (entry.key == line.key and line.has_shape(entry.text)):
-            entry = entry.following
-        return entry
-
-    def add(self, key: i64, text: str, shape: Shape) -> _Entry:
-        if self.size == _MAX_ENTRIES:
-            self.buckets, self.size = [None] * _BUCKETS, 0
-        self.size += 1
-        bucket = key & (_BUCKETS - 1)
-        entry = self.buckets[bucket] = _Entry(key, text.encode("latin-1"), shape, self.buckets[bucket])
-        return entry
-
-
-_shared: Final = _Table()
+# By `Line.key`.
+_entries: Final[dict[int, _Entry]] = CACHES.table()
 
 
 class ShapeCache:
@@ -59,7 +34,9 @@ class ShapeCache:
         self._bound: dict[tuple[_Entry, str], Shape] = {}
 
     def find(self, line: Line, scope: Scope) -> Shape:
-        entry = _shared.find(line)
+        entry = _entries.get(line.key)
+        while entry is not None and not line.has_shape(entry.text):
+            entry = entry.following
         if entry is not None:
             known = entry.shape or self._bound.get(_bound_key(entry, line))
             if known is not None:
@@ -67,7 +44,7 @@ class ShapeCache:
         text = line.shape()
         shape = parse_shape(text, [line.word(index) for index in range(line.count)], scope)
         if entry is None and len(text) < _MAX_LENGTH:
-            entry = _shared.add(line.key, text, shape)
+            entry = _entries[line.key] = _Entry(text, shape, _entries.get(line.key))
         if entry is not None and entry.shape is None:
             self._bound[_bound_key(entry, line)] = shape
         return shape

@@ -35,8 +35,7 @@ _PRIMITIVES: Final = {
     **{"bfloat": types.BF16, "metadata": METADATA, "token": TOKEN_TYPE},
 }
 _FOREIGN_TYPES: Final = frozenset(["fp128", "x86_fp80", "ppc_fp128", "x86_amx", "label"])
-# SPIR's, and nvptx's space of kernel parameters.
-_SPACES: Final = frozenset([*range(types.PUSH_CONSTANT + 1), 101])
+_SPACES: Final = frozenset([*range(types.PUSH_CONSTANT + 1), types.KERNEL_PARAMETER])
 _BYTES: Final[list[Value]] = [Scalar(types.I8, byte) for byte in range(256)]
 _IN_WORDS: Final = bytes([bool(re.match(rb"[-+%@!#$.\\\w]", bytes([byte]))) for byte in range(256)])
 _MAX_INTEGER_BITS: Final = 4096

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Final
+from weakref import WeakValueDictionary
+
+from mypy_extensions import mypyc_attr
+
+from ..caches import CACHES
 
 # A decoration is its name, then its operands, with enumerants by name too: ("Binding", 2), ("BuiltIn", "Position").
 Decoration = tuple[str | int, ...]
@@ -23,6 +27,7 @@ PRIVATE: Final = 10
 STORAGE_BUFFER: Final = 11
 UNIFORM: Final = 12
 PUSH_CONSTANT: Final = 13
+KERNEL_PARAMETER: Final = 101  # nvptx's
 PHYSICAL_BUFFER: Final = 200
 IMAGE_TEXEL: Final = 201
 
@@ -37,18 +42,15 @@ HAS_INT64: Final = 64
 EMPTY_ARRAY: Final = 128
 HAS_BFLOAT: Final = 256
 HAS_GENERIC: Final = 512  # a pointer in the generic address space
+ODD_SPACE: Final = 1024  # a pointer in a space that SPIR-V lacks, or has only by extension
 
 # The `count` of an array whose length only the bound buffer gives.
 RUNTIME: Final = -1
 
 
+@mypyc_attr(weakrefs=True)
 class Type:
     """`kind` is void, int, float, pointer, vector, array, struct or handle. Make one with the functions below."""
-
-    __slots__ = (
-        "bits", "count", "decorations", "element", "fields", "is_float", "is_int", "is_pointer", "is_vector", "kind",
-        "member_decorations", "name", "numbers", "packed", "scalar", "signed", "space", "spec_id", "traits",
-    )  # fmt: skip
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -98,16 +100,33 @@ class Type:
         return self.kind
 
 
-_interned: Final[dict[tuple[object, ...], Type]] = {}
+# A type is the only one of its kind for as long as anything refers to it. `_recent` is the quicker way to most of them.
+_living: Final[WeakValueDictionary[tuple[object, ...], Type]] = WeakValueDictionary()
+_recent: Final[dict[tuple[object, ...], Type]] = CACHES.table()
+
+
+def _find(key: tuple[object, ...]) -> Type | None:
+    found = _recent.get(key)
+    if found is None:
+        found = _living.get(key)
+        if found is not None:
+            _recent[key] = found
+    return found
+
+
+def _new(kind: str, key: tuple[object, ...]) -> Type:
+    made = _living[key] = _recent[key] = Type(kind)
+    return made
+
 
 VOID: Final = Type("void")
 
 
 def integer(bits: int, signed: bool = False) -> Type:
     key = ("int", bits, signed)
-    found = _interned.get(key)
+    found = _find(key)
     if found is None:
-        found = _interned[key] = Type("int")
+        found = _new("int", key)
         found.bits, found.signed = bits, signed
         found.traits = {1: HAS_BOOL, 8: 0, 16: 0, 32: 0, 64: HAS_INT64}.get(bits, ODD_INTEGER)
     return found
@@ -115,9 +134,9 @@ def integer(bits: int, signed: bool = False) -> Type:
 
 def floating(bits: int) -> Type:
     key = ("float", bits)
-    found = _interned.get(key)
+    found = _find(key)
     if found is None:
-        found = _interned[key] = Type("float")
+        found = _new("float", key)
         found.bits = bits
     return found
 
@@ -125,19 +144,20 @@ def floating(bits: int) -> Type:
 def pointer(space: int, pointee: Type = VOID) -> Type:
     """Opaque, as all of LLVM's pointers are, unless `pointee` is given."""
     key = ("pointer", space, pointee)
-    found = _interned.get(key)
+    found = _find(key)
     if found is None:
-        found = _interned[key] = Type("pointer")
+        found = _new("pointer", key)
         found.space, found.element = space, pointee
         found.traits = HAS_POINTER | (HAS_GENERIC if space == GENERIC else 0)
+        found.traits |= ODD_SPACE if space in (USM_DEVICE, USM_HOST, CODE, KERNEL_PARAMETER) else 0
     return found
 
 
 def vector(element: Type, count: int) -> Type:
     key = ("vector", element, count)
-    found = _interned.get(key)
+    found = _find(key)
     if found is None:
-        found = _interned[key] = Type("vector")
+        found = _new("vector", key)
         found.element = found.scalar = element
         found.count, found.bits = count, element.bits
         odd = element.is_pointer or count not in (2, 3, 4, 8, 16)
@@ -153,9 +173,9 @@ def lanes(element: Type, count: int) -> Type:
 def array(element: Type, count: int, decorations: tuple[Decoration, ...] = (), spec_id: int = -1) -> Type:
     """With a `spec_id`, `count` is that specialisation constant's default."""
     key = ("array", element, count, decorations, spec_id)
-    found = _interned.get(key)
+    found = _find(key)
     if found is None:
-        found = _interned[key] = Type("array")
+        found = _new("array", key)
         found.element, found.count, found.decorations, found.spec_id = element, count, decorations, spec_id
         found.traits = element.traits | (EMPTY_ARRAY if count == 0 else 0)
     return found
@@ -168,9 +188,9 @@ def struct(
     member_decorations: tuple[tuple[Decoration, ...], ...] = (),
 ) -> Type:
     key = ("struct", fields, packed, decorations, member_decorations)
-    found = _interned.get(key)
+    found = _find(key)
     if found is None:
-        found = _interned[key] = Type("struct")
+        found = _new("struct", key)
         found.fields, found.count, found.packed = fields, len(fields), packed
         found.decorations, found.member_decorations = decorations, member_decorations
         for field in fields:
@@ -181,31 +201,11 @@ def struct(
 def handle(name: str, fields: tuple[Type, ...] = (), numbers: tuple[int, ...] = ()) -> Type:
     """An opaque object: "spirv.X" becomes OpTypeX with these operands."""
     key = ("handle", name, fields, numbers)
-    found = _interned.get(key)
+    found = _find(key)
     if found is None:
-        found = _interned[key] = Type("handle")
+        found = _new("handle", key)
         found.name, found.fields, found.numbers, found.traits = name, fields, numbers, HAS_HANDLE
     return found
-
-
-def forget_unused_types(keep: int = 20_000) -> None:
-    """Once more than `keep` are interned, drop those that only the table refers to. Call between translations."""
-    if len(_interned) <= keep:
-        return
-    _interned["probe",] = Type("probe")
-    keys = list(_interned)
-    # The count of an unused type depends on whether this code is compiled, so it is measured on the probe.
-    unused = -1
-    # Parts are interned before the whole, so in this order they are free by their turn.
-    while keys:
-        key = keys.pop()
-        type = _interned[key]
-        count = sys.getrefcount(type) - (type.element is type) - (type.scalar is type)
-        unused = count if unused < 0 else unused
-        if count == unused:
-            type.element = type.scalar = VOID
-            type.fields = ()
-            del _interned[key]
 
 
 BOOL: Final = integer(1)

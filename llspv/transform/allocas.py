@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from ..diagnostics import Unsupported
+from ..ir.builder import Builder, rewrite
 from ..ir.cfg import instructions_of
 from ..ir.ops import POINTER_STEPS
-from ..ir.types import FUNCTION
+from ..ir.types import FUNCTION, GENERIC, HAS_GENERIC, pointer
 from ..ir.values import Block, Function, Instruction, Value
 
 _DERIVING: Final = POINTER_STEPS | {"select", "phi"}
@@ -15,6 +16,8 @@ _ESCAPING: Final = frozenset(["ptrtoint", "insertvalue", "insertelement", "const
 
 
 def check_allocas(function: Function) -> None:
+    if function.traits & HAS_GENERIC:
+        rewrite(function, {"alloca": _make_private})
     allocas = instructions_of(function, "alloca")
     for alloca in allocas:
         if alloca.type.space != FUNCTION:
@@ -22,6 +25,12 @@ def check_allocas(function: Function) -> None:
             raise Unsupported(message, "allocate in address space 0, and cast the address", alloca, function)
     if allocas:
         _refuse_across_iterations(function)
+
+
+def _make_private(b: Builder, alloca: Instruction) -> Value | None:
+    if alloca.type.space != GENERIC:
+        return None
+    return b.cast("addrspacecast", b.keep(alloca.like(pointer(FUNCTION), [])), alloca.type)
 
 
 def _refuse_across_iterations(function: Function) -> None:

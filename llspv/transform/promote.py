@@ -29,6 +29,7 @@ def promote_module(module: Module) -> None:
     for function in module.definitions():
         if "alloca" in function.ops:
             promote_variables(function)
+        if "alloca" in function.ops:
             check_allocas(function)
 
 
