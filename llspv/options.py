@@ -35,7 +35,10 @@ class Options(NamedTuple):
     assume_restrict: bool = False
     # "-NAME,-all,+NAME", or a list of such changes, for the rows of `WORKAROUNDS`.
     workarounds: str | Sequence[str] = ()
-    debug: bool = False
+    # True keeps all of the IR's debug information, and "lines" only its source lines.
+    debug: bool | str = False
+    # OpenCL: whether that is NonSemantic.Shader.DebugInfo.100, as for shaders, rather than OpenCL.DebugInfo.100.
+    nonsemantic_debug: bool = False
     strip: bool = False
     # OpenCL: "on" forbids contraction in kernels whose IR does not allow it, "off" in all, "fast" in none.
     fp_contract: str = "on"
@@ -71,6 +74,7 @@ class Options(NamedTuple):
             ("pointer model", self.pointers, ("bindings", "addresses")),
             ("choice of exports", self.exports, ("all", "none")),
             ("contraction mode", self.fp_contract, ("on", "off", "fast")),
+            ("debug level", self.debug if isinstance(self.debug, str) else None, (None, "lines")),
             ("stage", self.dump_after, (None, *STAGES)),
         ):
             if value not in choices:

@@ -36,7 +36,7 @@ def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitSt
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))
     try:
-        return _translate(outline, name, target, options, options.debug, clean_up)
+        return _translate(outline, name, target, options, bool(options.debug), clean_up)
     except Unsupported as error:
         failure = error
     if not options.debug and "llvm.dbg.cu" in outline.named_nodes:

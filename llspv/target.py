@@ -105,6 +105,8 @@ def _vulkan(minor: int, spirv: Version, extensions: frozenset[str]) -> Target:
 _VULKAN = frozenset(
     {"SPV_KHR_8bit_storage", "SPV_KHR_16bit_storage", "SPV_KHR_float_controls", "SPV_KHR_physical_storage_buffer"}
 ) | {"SPV_KHR_maximal_reconvergence"}
+# Only debug information uses this. The layout file lists it until Vulkan 1.3, whose core took it in.
+_VULKAN |= {"SPV_KHR_non_semantic_info"}
 _VULKAN_1_3 = _VULKAN | {"SPV_EXT_demote_to_helper_invocation", "SPV_KHR_terminate_invocation"}
 _NARROW_TYPES = frozenset({"shaderInt8", "shaderInt16", "shaderFloat16"})
 

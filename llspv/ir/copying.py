@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from .values import Block, Function, Value
+from .values import Block, Function, Instruction, Value
 
 
-def copy_blocks(original: Function, into: Function, arguments: list[Value], keep_names: bool) -> list[Block]:
+def copy_blocks(
+    original: Function, into: Function, arguments: list[Value], keep_names: bool, call: Instruction | None = None
+) -> list[Block]:
     """Blocks for `into`, not yet in its list, that do what `original` does with these values for its parameters."""
     into.ops |= original.ops
     into.traits |= original.traits
@@ -24,6 +26,8 @@ def copy_blocks(original: Function, into: Function, arguments: list[Value], keep
             instruction.operands = [values.get(operand, operand) for operand in instruction.operands]
             if instruction.blocks:
                 instruction.blocks = [blocks[target] for target in instruction.blocks]
+    if original.location is not None:
+        original.location.follow_copy(values, into, call)
     return copies
 
 

@@ -37,6 +37,12 @@ class Location:
         self.line = line
         self.column = column
 
+    def follow_copy(self, values: dict[Value, Value], into: Function, call: Instruction | None) -> None:
+        """The function that has this location was copied, to stand for `call` if any. `values` has each value's copy.
+
+        A location with full debug information names values, and must then name their copies.
+        """
+
 
 class Metadata:
     """Named nodes, read on demand. A node is a tuple of ints, strings, values, nodes and None."""

@@ -83,7 +83,7 @@ class _Inliner:
     def _inline(self, call: Instruction, callee: Function) -> None:
         builder = self.builder
         arguments = [self._passed(parameter, call.operands[at]) for at, parameter in enumerate(callee.arguments)]
-        body, after = copy_blocks(callee, self.function, arguments, False), Block()
+        body, after = copy_blocks(callee, self.function, arguments, False, call), Block()
         self.allocas += [each for each in body[0].instructions if each.op == "alloca"]
         body[0].instructions = [each for each in body[0].instructions if each.op != "alloca"]
         builder.jump(body[0])
