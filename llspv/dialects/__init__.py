@@ -1,0 +1,42 @@
+"""IR for other targets than SPIR, and from other languages than OpenCL C, put into the form that clang gives OpenCL C.
+
+`adapt.py` is the pass. Each dialect is one record of tables, and nothing after the pass knows which it was.
+"""
+
+from __future__ import annotations
+
+from ..frontend.triples import is_offload
+from ..ir.cfg import instructions_of
+from ..ir.constants import addresses_in
+from ..ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, VOID
+from ..ir.values import Function, Module, Value
+
+
+def is_dialect(module: Module) -> bool:
+    """A quick test, which spares other modules the loading of the tables."""
+    if is_offload(module.triple):
+        return True
+    if "vulkan" in module.triple or any(function.execution_model != "Kernel" for function in module.entry_points()):
+        return False
+    return any(name.startswith(("llvm.spv.", "__ocml_", "__kmpc_")) for name in module.functions) or is_flat(module)
+
+
+def is_flat(module: Module) -> bool:
+    """Whether a SPIR module takes address space 0 for all memory, as plain C does, and not for private memory."""
+    if module.metadata.get("opencl.ocl.version"):
+        return False
+    casts: list[tuple[Value, Value]] = []
+    for variable in module.variables.values():
+        if variable.type.space == FUNCTION and not variable.is_constant:
+            return True
+        casts += [(each.base, each) for each in addresses_in(variable.initializer) if each.base is not None]
+    for function in module.definitions():
+        arguments = function.arguments if function.execution_model else []
+        if any(each.type.is_pointer and each.type.space == FUNCTION and each.pointee is VOID for each in arguments):
+            return True
+        casts += [(cast.operands[0], cast) for cast in instructions_of(function, "addrspacecast")]
+    return any(
+        {source.type.space, cast.type.space} in ({FUNCTION, GLOBAL}, {FUNCTION, CONSTANT}, {FUNCTION, LOCAL})
+        for source, cast in casts
+        if cast.type.is_pointer and not isinstance(source, Function)
+    )
