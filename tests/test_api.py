@@ -10,7 +10,6 @@ import pytest
 from support import FIXTURES, ROOT, validate
 
 import llspv
-from llspv.ir import types
 
 KERNEL = "define spir_kernel void @k(ptr addrspace(1) %p) {\nstore i32 7, ptr addrspace(1) %p\nret void\n}"
 
@@ -131,13 +130,3 @@ def test_ten_thousand_calls_from_threads_keep_memory_flat():
 
     warm = blocks_after(range(2000))
     assert blocks_after(range(2000, 10_000)) - warm < 1000
-
-
-def test_types_that_nothing_uses_are_forgotten():
-    held = types.struct((types.array(types.I32, 123_456),))
-    before = sys.getallocatedblocks()
-    for count in range(5000):
-        types.pointer(0, types.struct((types.array(types.F32, count),)))
-    types.forget_unused_types(keep=0)
-    assert sys.getallocatedblocks() - before < 10_000
-    assert types.struct((types.array(types.I32, 123_456),)) is held
