@@ -9,16 +9,19 @@ from contextlib import ExitStack
 from .builtins import resolve_builtins
 from .caches import CACHES
 from .diagnostics import Diagnostic, TranslationError, Unsupported
+from .dialects import is_dialect
 from .frontend.outline import Outline
 from .frontend.reader import Reader
 from .frontend.triples import default_environment
 from .ir.printer import Printer, print_module
+from .ir.types import HAS_GENERIC
 from .ir.values import Function, Instruction, Location, Module, Symbol
 from .layout import FORMAT, Layout
 from .legalize import expand_intrinsics, legalize_types, split_aggregate_phis
 from .lower.kernels import describe_kernels
 from .lower.module import lower_module
 from .options import Options
+from .runtime import may_call_runtime
 from .structurize import Convergence, structurize
 from .target import Target
 from .transform.call_rules import apply_call_rules
@@ -53,11 +56,19 @@ def _translate(
 ) -> Translation:
     reader = Reader(outline, with_locations)
     module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
+    if is_dialect(module):
+        from .dialects.adapt import adapt_dialect
+
+        adapt_dialect(module, outline.header.get("target datalayout", ""), target)
     promote_module(module)
     _after("read", module, target, options)
 
     _resolve_calls(module, target)
     end_at_traps(module, target)
+    if any(function.traits & HAS_GENERIC for function in module.definitions()):
+        from .transform.address_spaces import name_address_spaces
+
+        name_address_spaces(module)
     expand_intrinsics(module, target, options.import_intrinsics)
     prepare_local_memory(module)
     if target.shader:
@@ -123,12 +134,21 @@ def _translate(
 
 def _resolve_calls(module: Module, target: Target) -> None:
     """Afterwards each call is one that the target can make."""
+    calls_runtime = may_call_runtime(module)
+    if calls_runtime:
+        from .runtime.destructors import register_destructors
+
+        register_destructors(module)
     if module.has_function_addresses or any("callindirect" in function.ops for function in module.definitions()):
         from .transform.devirtualise import devirtualise
 
         # A function that is called through a pointer could not tell its caller of a trap.
         if target.shader or not target.allows("SPV_INTEL_function_pointers") or trapping_functions(module):
             devirtualise(module)
+    if calls_runtime:
+        from .runtime.library import expand_runtime
+
+        expand_runtime(module, can_link=not target.shader)
     resolve_builtins(module, target)
     apply_call_rules(module, target)
 

@@ -244,6 +244,7 @@ class Reader(ModuleScope):
         kind = parser.next()
         if kind == "ifunc":
             raise Unsupported("an 'ifunc' is not supported", "call the function by its name")
+        type_token = parser.peek()
         content = parser.type()
         if kind == "alias":
             parser.skip_group()
@@ -251,6 +252,7 @@ class Reader(ModuleScope):
             return parser.typed_constant() if starts_type(parser.peek()) else parser.constant(types.pointer(space))
         variable = Variable(types.pointer(space), unquote(token[1:]), content)
         variable.linkage, variable.is_constant = linkage_of(words), kind == "constant"
+        variable.class_name = unquote(type_token[1:]) if type_token.startswith("%") else ""
         # After the initialiser come only `section`, `comdat`, `align` and attachments.
         tail = line[max(line.rfind('"'), line.rfind("]"), line.rfind("}")) + 1 :]
         alignment = re.search(r", align (\d+)", tail)

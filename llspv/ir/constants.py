@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from .types import BF16, F32, I32, I64, VOID, Type
+from .types import BF16, F32, HAS_INT64, HAS_POINTER, I32, I64, VOID, Type
 from .values import Symbol, Value
 
 _FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
@@ -139,3 +139,9 @@ def known_bits(value: Value) -> int | None:
         distinct = {known_bits(element) for element in value.elements}
         return distinct.pop() if len(distinct) == 1 else None
     return None
+
+
+def addresses_in(initializer: Value | None) -> list[Address]:
+    if isinstance(initializer, Aggregate) and initializer.type.traits & (HAS_POINTER | HAS_INT64):
+        return [address for element in initializer.elements for address in addresses_in(element)]
+    return [initializer] if isinstance(initializer, Address) else []

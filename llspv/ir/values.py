@@ -169,13 +169,15 @@ class Symbol(Value):
 class Variable(Symbol):
     """A global variable. With no initialiser and external linkage it is defined elsewhere."""
 
-    __slots__ = ("align", "content", "initializer", "is_constant")
+    __slots__ = ("align", "class_name", "content", "initializer", "is_constant")
 
     def __init__(self, type: Type, name: str, content: Type, initializer: Value | None = None) -> None:
         super().__init__(type, name)
         self.content = content
         self.initializer = initializer
         self.is_constant = False
+        # LLVM's name for its type, such as "struct.ns::Name", if it has one.
+        self.class_name = ""
         self.align = 0
 
 
