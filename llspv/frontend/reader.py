@@ -43,7 +43,6 @@ def _is_exported(line: str) -> bool:
 class Reader(ModuleScope):
     def __init__(self, outline: Outline, with_locations: bool) -> None:
         super().__init__(outline, with_locations)
-        self.outline = outline
         triple = outline.header.get("target triple", "")
         data_layout = outline.header.get("target datalayout", "")
         self.module = Module(triple, pointer_bits(triple, data_layout), integer_alignment(data_layout))
