@@ -4,6 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# For a function or variable that a module uses and does not define.
+UNDEFINED_REMEDY = (
+    "if another file defines it, pass both with --link; if it is `inline`, clang wrote no body for it: "
+    "make it `static inline`, or give llspv the source"
+)
+
 
 class Diagnostic(NamedTuple):
     """One compiler-style error or warning. `line` and `column` are 0 when unknown."""
