@@ -15,6 +15,11 @@ class ArgumentLayout(TypedDict):
     # buffer, address, value, local, sampled_image, storage_image, uniform_texel_buffer, storage_texel_buffer, sampler,
     # and on OpenCL pipe and queue.
     kind: str
+    # As the source declares it. The name is None if the IR does not record it.
+    type_name: NotRequired[str | None]
+    address_space: NotRequired[str]
+    access_qualifier: NotRequired[str]
+    type_qualifiers: NotRequired[list[str]]
     set: NotRequired[int]
     binding: NotRequired[int]
     offset: NotRequired[int]
