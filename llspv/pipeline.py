@@ -36,6 +36,8 @@ Translation = tuple[bytes, Layout, list[Diagnostic]]
 def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitStack) -> Translation:
     """Closing `clean_up` frees what the translation was made from."""
     CACHES.trim()
+    if options.strip:
+        options = options._replace(debug=False)
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))
     try:
