@@ -12,12 +12,17 @@ from .console import encode
 
 
 class NamedNumber(TypedDict):
-    """An item of a dictionary."""
-
     name: str
     value: int
 
 
+class NamedText(TypedDict):
+    name: str
+    value: str
+
+
+# The items of a dictionary, by the type of its values.
+_ITEMS = {int: list[NamedNumber], str: list[NamedText]}
 # Each plain type's C type, and what stands for a key that is absent.
 _SCALARS: dict[type, tuple[str, str]] = {
     bool: ("int ", "0"),
@@ -59,7 +64,7 @@ def _plain(kind: Any) -> Any:
         return _plain(present)
     if origin is Literal:
         return type(arguments[0])
-    return list[NamedNumber] if kind == dict[str, int] else kind
+    return _ITEMS[arguments[1]] if origin is dict else kind
 
 
 def _item(kind: Any) -> Any:
@@ -116,7 +121,7 @@ class _Tables:
             return f"{self._bytes(bytes.fromhex(value))}, {len(value) // 2}"
         if item := _item(kind):
             if isinstance(value, dict):
-                value = [NamedNumber(name=name, value=number) for name, number in value.items()]
+                value = [{"name": name, "value": each} for name, each in value.items()]
             rows = [self.initialiser(item, each) for each in value or ()]
             return f"{self._array(_constant(item), rows)}, {len(rows)}"
         if is_typeddict(kind):
