@@ -151,8 +151,9 @@ class BodyWriter:
         elif op in _FLOAT_ARITHMETIC:
             if not flags & values.CONTRACT:
                 self.has_strict_sum = self.has_strict_sum or op == "fadd" or op == "fsub"
-                if self.shader:
-                    self.output.decorate(instruction.id, "NoContraction")
+            # Without this a driver may reassociate, too. What may only be contracted has been fused already.
+            if self.shader and not flags & values.REASSOCIATE:
+                self.output.decorate(instruction.id, "NoContraction")
             if flags & ~values.CONTRACT and not self.shader:
                 mode = sum([bit for needed, bit in _FAST_MATH_MODES.items() if flags & needed == needed])
                 if mode:
