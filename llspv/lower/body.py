@@ -65,7 +65,7 @@ class BodyWriter:
             try:
                 for instruction in block.instructions:
                     if with_lines:
-                        self.line(instruction.location)
+                        self.describe(block, instruction)
                     if instruction is last and block.merge is not None:
                         self.merge(block, block.merge)
                     direct = opcodes.DIRECT.get(instruction.op)
@@ -135,7 +135,9 @@ class BodyWriter:
         self.decl.emit_list(op, operands, result)
         self.decl.pack()
 
-    def line(self, location: Location | None) -> None:
+    def describe(self, block: Block, instruction: Instruction) -> None:
+        """Write what precedes it for a debugger: here its line, while `debug/` adds scopes and variables."""
+        location = instruction.location
         if location is not None and location is not self.location:
             self.location = location
             self.without_result(opcodes.LINE, [self.decls.string(location.file), location.line, location.column])

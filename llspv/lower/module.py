@@ -16,18 +16,31 @@ from .pointees import assign_pointees, type_symbols
 from .tables import split_long_tables
 
 
-def lower_module(module: Module, target: Target, options: Options) -> tuple[spirv.Module, bytes]:
+class Describer:
+    """Writes what only a debugger needs. This one writes nothing beyond lines; `debug/` has the other."""
+
+    def body_writer(self, decls: Decls, function: Function) -> BodyWriter:
+        return BodyWriter(decls, function)
+
+    def finish(self, decls: Decls) -> None:
+        """Follows the last body."""
+
+
+def lower_module(
+    module: Module, target: Target, options: Options, describer: Describer | None = None
+) -> tuple[spirv.Module, bytes]:
     output = spirv.Module(target.min_version, target.max_version, target.allows)
     try:
-        _ModuleWriter(Decls(module, output, target, options)).write()
+        _ModuleWriter(Decls(module, output, target, options), describer or Describer()).write()
         return output, output.to_bytes()
     except spirv.BuildError as error:
         raise explain(error, target) from None
 
 
 class _ModuleWriter:
-    def __init__(self, decls: Decls) -> None:
+    def __init__(self, decls: Decls, describer: Describer) -> None:
         self.decls = decls
+        self.describer = describer
         self.module = decls.module
         self.output = decls.output
         self.target = decls.target
@@ -66,6 +79,7 @@ class _ModuleWriter:
                 for text in argument_strings(kernel):
                     decls.string(text)
         self.debug_information()
+        self.describer.finish(decls)
 
     def entry_point(self, function: Function) -> None:
         try:
@@ -97,7 +111,7 @@ class _ModuleWriter:
                 # One function goes through all three steps while it is in the processor's cache.
                 if not self.target.shader:
                     assign_pointees(function)
-                writer = BodyWriter(decls, function)
+                writer = self.describer.body_writer(decls, function)
                 writer.write()
                 if self.options.frees_memory:
                     function.release_body()

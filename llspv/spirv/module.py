@@ -317,6 +317,13 @@ class Module:
         """Keep a function or variable though no entry point or export reaches it."""
         self._roots.append(decl)
 
+    def keep_words(self, words: list[int], variables: list[int]) -> None:
+        """Write instructions, unchecked, after the types, the constants and these variables, before the functions."""
+        decl = Decl(self.new_id())
+        decl.words, decl.dependencies = words, dict.fromkeys(variables)
+        self._add_decl(decl)
+        self.keep(decl.id)
+
     def _add_decl(self, decl: Decl) -> None:
         self._decls[decl.id] = decl
         self._assembler.decl_ids.add(decl.id)
