@@ -113,8 +113,7 @@ class _ModuleWriter:
                     assign_pointees(function)
                 writer = self.describer.body_writer(decls, function)
                 writer.write()
-                if self.options.frees_memory:
-                    function.release_body()
+                function.release_body()
                 for callee in writer.callees:
                     self.callers.setdefault(callee, []).append(function)
                 if writer.has_strict_sum:
