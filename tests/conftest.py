@@ -3,6 +3,8 @@
 import pytest
 from support import DEVICES, Device
 
+from llspv import pipeline
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
@@ -24,6 +26,19 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     return _forbid_skip((yield), collector.config)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def verified_stages():
+    """Every translation in this process checks its IR after each stage."""
+    translate = pipeline.translate_printed
+
+    def verifying(text, name, options, *rest):
+        return translate(text, name, options._replace(verify=True), *rest)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pipeline, "translate_printed", verifying)
+        yield
 
 
 @pytest.fixture(params=DEVICES, scope="session")
