@@ -1,4 +1,4 @@
-"""Draws a cube with holes in it: `python render.py cube.png`. It needs numpy, the `vulkan` package and a driver."""
+"""Draws a cube with holes in it: `python render.py cube.png`. It needs `llspv[vulkan]` and a driver."""
 
 import struct
 import sys
@@ -6,9 +6,10 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from offscreen import Image, Sampler, draw
+from offscreen import draw
 
 import llspv
+from llspv.vulkan import Device, Sampler, Texels
 
 HERE = Path(__file__).parent
 SIZE = 256
@@ -39,7 +40,7 @@ def tiles():
     y, x = np.mgrid[:64, :64]
     colour = np.where(((x // 8 + y // 8) % 2 == 1)[..., None], [240, 150, 40], [40, 110, 200])
     alpha = np.clip(128 + 16 * (np.hypot(x - 31.5, y - 31.5) - 21), 0, 255)
-    return Image(np.dstack([colour, alpha]).astype(np.uint8), normalized=True)
+    return Texels(np.dstack([colour, alpha]).astype(np.uint8), normalized=True)
 
 
 def png(pixels):
@@ -58,5 +59,5 @@ resources = {
     "tiles": tiles(),
     "nearest": Sampler(normalized=True),
 }
-pixels, _ = draw([shader("cube.ll"), shader("cutout.ll")], cube(turn), resources, SIZE)
+pixels, _ = draw(Device(), [shader("cube.ll"), shader("cutout.ll")], cube(turn), resources, SIZE)
 Path(sys.argv[1]).write_bytes(png(pixels))

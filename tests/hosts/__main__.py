@@ -21,7 +21,7 @@ def serve(api):
             job = pickle.load(sys.stdin.buffer)
             try:
                 outcome = host.run(job)
-            except Exception:
+            except BaseException:
                 outcome = traceback.format_exc()
             ctypes.CDLL(None).fflush(None)
             printed.seek(0)

@@ -3,7 +3,9 @@
 import numpy as np
 import pyopencl as cl
 
-from .jobs import ADDRESSING, CHANNEL_ORDERS, CHANNEL_TYPES, Image, Local, Outcome, Sampler, value_bytes
+from llspv.vulkan.arguments import ADDRESSING, CHANNEL_ORDERS, CHANNEL_TYPES, Local, Sampler, Texels
+
+from .jobs import Outcome, value_bytes
 
 COPY_IN = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
 IMAGE_TYPES = {
@@ -37,12 +39,12 @@ class Host:
         cl.enqueue_nd_range_kernel(self.queue, kernel, job.global_size, job.local_size, job.offset)
         self.queue.finish()
 
-        memory = [ordinal for ordinal, argument in enumerate(job.args) if isinstance(argument, np.ndarray | Image)]
+        memory = [ordinal for ordinal, argument in enumerate(job.args) if isinstance(argument, np.ndarray | Texels)]
         return Outcome({ordinal: self._read(objects[ordinal], job.args[ordinal]) for ordinal in memory})
 
     def _read(self, source, argument):
-        model = argument.data if isinstance(argument, Image) else argument
-        if isinstance(argument, Image):
+        model = argument.data if isinstance(argument, Texels) else argument
+        if isinstance(argument, Texels):
             image, source = source, self._create(model)
             # pyopencl reads back only 2D and 3D images, but this copies any.
             cl._cl._enqueue_copy_image_to_buffer(self.queue, image, source, (0, 0, 0), model.shape[-2::-1], 0)
@@ -61,7 +63,7 @@ class Host:
             addressing = cl.addressing_mode.NONE + ADDRESSING.index(argument.addressing)
             filtering = getattr(cl.filter_mode, argument.filter.upper())
             return cl.Sampler(self.context, argument.normalized, addressing, filtering)
-        if isinstance(argument, Image):
+        if isinstance(argument, Texels):
             return self._create_image(argument)
         return value_bytes(argument)
 

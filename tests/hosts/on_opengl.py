@@ -6,7 +6,11 @@ import functools
 
 import numpy as np
 
-from .jobs import CHANNEL_ORDERS, CHANNEL_TYPES, Image, Outcome, array_like, value_bytes
+from llspv.printf import decode
+from llspv.vulkan.arguments import IMPLICIT, Texels
+from llspv.vulkan.ranges import GroupLimits, split
+
+from .jobs import Outcome, array_like, value_bytes
 
 EGL_PLATFORM_SURFACELESS, EGL_OPENGL_API = 0x31DD, 0x30A2
 # Major version 4, minor version 5, the core profile, and the list's end.
@@ -26,11 +30,8 @@ FORMATS = {
 }  # fmt: skip
 # RED, RG and RGBA, then their _INTEGER forms.
 CHANNELS = ((0x1903, 0x8227, 0x1908), (0x8D94, 0x8228, 0x8D99))
-IMPLICIT = {
-    "channel_order": lambda image: np.uint32(CHANNEL_ORDERS[image.channel_order]),
-    "channel_data_type": lambda image: np.uint32(CHANNEL_TYPES[image.channel_type]),
-    "image": lambda image: image,
-}
+# The least that OpenGL guarantees.
+LIMITS = GroupLimits((1024, 1024, 64), 1024, (65535,) * 3)
 
 egl = ctypes.CDLL("libEGL.so.1")
 for returns_pointer in (egl.eglGetProcAddress, egl.eglGetPlatformDisplay, egl.eglCreateContext):
@@ -107,10 +108,6 @@ class Texture:
         return data.raw
 
 
-def _three(sizes, fill):
-    return (*(sizes or ()), fill, fill, fill)[:3]
-
-
 def _link(scope, job, constants):
     shader, program = gl("CreateShader", COMPUTE_SHADER), gl("CreateProgram")
     scope.callback(gl, "DeleteShader", shader)
@@ -143,9 +140,11 @@ def _bind_arguments(scope, kernel, args, constants):
             block.extend(bytes(max(0, end - len(block))))
             memoryview(block)[place["offset"] : end] = value_bytes(argument)
         else:
+            if argument is None and "null_spec_id" in place:
+                constants[place["null_spec_id"]] = 1
             if id(argument) not in memory:
-                data = b"" if argument is None or isinstance(argument, Image) else argument.tobytes()
-                memory[id(argument)] = Texture(scope, argument) if isinstance(argument, Image) else Buffer(scope, data)
+                data = b"" if argument is None or isinstance(argument, Texels) else argument.tobytes()
+                memory[id(argument)] = Texture(scope, argument) if isinstance(argument, Texels) else Buffer(scope, data)
             memory[id(argument)].bind(place["binding"])
     for binding, block in blocks.items():
         Buffer(scope, block, 16).bind(binding, UNIFORM_BUFFER)
@@ -180,23 +179,19 @@ class Host:
             gl("NamedBufferSubData", printed.name, ctypes.c_ssize_t(0), ctypes.c_ssize_t(4), bytes(4))
 
         kernel = next(each for each in job.layout["kernels"] if each["name"] == job.kernel)
-        local_size = _three(job.local_size or kernel["required_workgroup_size"], 1)
-        groups, rests = np.divmod(_three(job.global_size, 1), local_size)
-        if rests.any():
-            raise ValueError(f"work-groups of {local_size} do not fill a range of {job.global_size}")
-        known = {"work_dim": len(job.global_size)}
-        for axis, size, offset in zip("xyz", local_size, _three(job.offset, 0), strict=True):
-            known |= {f"workgroup_size_{axis}": size, f"global_offset_{axis}": offset}
-        constants = {number: known[name] for name, number in job.layout["spec_constants"].items() if name in known}
-
+        required = kernel["required_workgroup_size"]
+        local_size = job.local_size or (() if required else (1,) * len(job.global_size))
+        ids = job.layout["spec_constants"]
         with contextlib.ExitStack() as scope:
+            constants = dict(job.constants or {})
             memory = _bind_arguments(scope, kernel, job.args, constants)
-            gl("UseProgram", _link(scope, job, constants | (job.constants or {})))
-            gl("DispatchCompute", *groups.tolist())
+            for groups, known in split(job.global_size, local_size, job.offset or (), required, LIMITS):
+                gl("UseProgram", _link(scope, job, {ids[name]: known[name] for name in known.keys() & ids} | constants))
+                gl("DispatchCompute", *groups)
             gl("MemoryBarrier", ctypes.c_uint(ALL_BARRIERS))
             arrays = {
-                ordinal: array_like(memory[id(each)].read(), each.data if isinstance(each, Image) else each)
+                ordinal: array_like(memory[id(each)].read(), each.data if isinstance(each, Texels) else each)
                 for ordinal, each in enumerate(job.args)
-                if isinstance(each, np.ndarray | Image)
+                if isinstance(each, np.ndarray | Texels)
             }
-        return Outcome(arrays, printed.read() if printed else b"")
+        return Outcome(arrays, decode(job.layout, printed.read()) if printed else "")

@@ -4,6 +4,8 @@ import importlib
 import sys
 from pathlib import Path
 
+from .on_vulkan import device_for
+
 
 class Host:
     def __init__(self):
@@ -11,5 +13,6 @@ class Host:
         self.offscreen = importlib.import_module("offscreen")
 
     def run(self, job):
-        name, arguments = job
-        return getattr(self.offscreen, name)(*arguments)
+        name, (shaders, *arguments) = job
+        layouts = [layout for _, layout in (shaders if name == "draw" else [shaders])]
+        return getattr(self.offscreen, name)(device_for(*layouts), shaders, *arguments)

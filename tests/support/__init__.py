@@ -21,7 +21,8 @@ required one, or 1.
 | local pointer | `Local(bytes)` |
 | image, sampler | `Image`, `Sampler` |
 
-The Vulkan host enables only what the layout file lists, and any error from the validation layer fails the test.
+Vulkan runs through `llspv.vulkan`, with only what the layout file lists enabled. Any error from the validation layer,
+which also checks synchronisation, fails the test.
 
 | Variable | Meaning |
 |---|---|
@@ -30,7 +31,10 @@ The Vulkan host enables only what the layout file lists, and any error from the 
 | LLSPV_RECORD | A folder that gets every Vulkan (test, job, outcome), to replay with `hosts.on_vulkan.Host().run` |
 """
 
-from hosts.jobs import Image, Linked, Local, Sampler
+from hosts.jobs import Linked
+
+from llspv.vulkan import Local, Sampler
+from llspv.vulkan import Texels as Image
 
 from .devices import DEVICES, Device, oracle
 from .drivers import DriverError, driver_variables

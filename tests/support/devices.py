@@ -6,9 +6,10 @@ import struct
 import uuid
 
 import pytest
-from hosts.jobs import Image, Job
+from hosts.jobs import Job
 
 import llspv
+from llspv.vulkan import Texels
 
 from .drivers import APIS, default_opencl, driver
 from .tools import validate
@@ -36,18 +37,13 @@ class Program:
         self.token = uuid.uuid4().hex
 
     def run(self, kernel, args, global_size=1, local_size=None, offset=None, constants=None):
-        if self.driver_name == "pocl" and any(isinstance(argument, Image) for argument in args):
+        if self.driver_name == "pocl" and any(isinstance(argument, Texels) for argument in args):
             pytest.xfail("conda-forge's PoCL has no images")
         sizes = map(_sizes, (global_size, local_size, offset))
         job = Job(self.token, self.code, self.layout, self.build_options, kernel, tuple(args), *sizes, constants)
         outcome, printed = driver(self.driver_name).run(job)
         run = Run(outcome.arrays)
-        if APIS[self.driver_name] == "opencl":
-            run.printed = printed
-        elif "printf" in self.layout:
-            from llspv.printf import decode
-
-            run.printed = decode(self.layout, outcome.printf_buffer)
+        run.printed = printed if APIS[self.driver_name] == "opencl" else outcome.printed
         if self.driver_name == "lavapipe" and (folder := os.environ.get("LLSPV_RECORD")):
             with open(f"{folder}/{os.getpid()}.pickle", "ab") as record:
                 pickle.dump((os.environ.get("PYTEST_CURRENT_TEST"), job, outcome), record)
@@ -68,7 +64,7 @@ class Device:
 
     def translate(self, ir, **options):
         """A validated `llspv.Result`."""
-        result = llspv.translate(ir, **self.options | options)
+        result = llspv.translate(ir, **{"verify": True} | self.options | options)
         validate(result)
         return result
 

@@ -37,6 +37,8 @@ def _vulkan_variables(name):
         "VK_LAYER_PATH": f"{layer}/share/vulkan/explicit_layer.d",
         "LD_LIBRARY_PATH": f"{folder}/lib:{layer}/lib",
         "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
+        "VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "true",
         "VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT": "false",
         "VK_KHRONOS_VALIDATION_CHECK_SHADERS_CACHING": "false",
     }
