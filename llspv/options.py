@@ -57,8 +57,6 @@ class Options(NamedTuple):
     on_dump: Callable[[str], object] = print
     # Called with a file name and its Graphviz text, for each function before and after structurising.
     on_cfg: Callable[[str, str], object] | None = None
-    # If false, freeing the translation waits for the next one, or for `api.free_memory`.
-    frees_memory: bool = True
     # Whether LLVM may work on the next inputs meanwhile, given a second core.
     reads_ahead: bool = True
 
