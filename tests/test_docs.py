@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import ROOT, compile_cl, validate
+from support import ROOT, compile_cl, driver_variables, validate
 
 from llspv.builtins import catalog, numeric
 
@@ -19,7 +19,9 @@ EXAMPLES = {name: re.findall(r"^```python\n(.*?)^```", path.read_text(), re.M | 
 @pytest.mark.parametrize("page", [name for name, blocks in EXAMPLES.items() if blocks])
 def test_python_examples_run(page, tmp_path):
     (tmp_path / "fixtures").symlink_to(ROOT / "fixtures")
-    done = subprocess.run([sys.executable, "-c", "\n".join(EXAMPLES[page])], cwd=tmp_path, capture_output=True)
+    program = "\n".join(EXAMPLES[page])
+    variables = driver_variables("lavapipe") if "llspv.vulkan" in program else None
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=variables, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
 
 
