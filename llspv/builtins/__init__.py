@@ -5,12 +5,16 @@ from __future__ import annotations
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, rewrite
 from ..ir.cfg import order_blocks
+from ..ir.ops import TERMINATORS
 from ..ir.types import HAS_HANDLE
 from ..ir.values import Function, Instruction, Module, Value
 from ..target import Target
-from .call import TERMINATORS, Builtin, Call
+from .call import Builtin, Call
 from .catalog import find_builtin
+from .enqueue import erase_block_addresses
 from .handles import copy_merged_samplers, recover_handles, select_handle
+from .refusals import refuse_vector_compute
+from .spirv_variables import resolve_variables
 
 
 class _Calls:
@@ -46,7 +50,7 @@ class _Calls:
             return None
         emitted, count = builder.block.instructions, len(builder.block.instructions)
         result = expand(Call(builtin, builder, instruction, self.target))
-        if len(emitted) == count or result is not emitted[-1]:
+        if len(emitted) == count or result is not emitted[-1] or emitted[-1].type is not instruction.type:
             return result
         _take_over(instruction, emitted.pop())
         return None
@@ -70,6 +74,7 @@ def resolve_builtins(module: Module, target: Target) -> None:
     recover_handles(module, calls.builtins)
     ends_blocks = any(builtin.op in TERMINATORS for builtin in calls.builtins.values())
     for function in module.definitions():
+        refuse_vector_compute(function)
         branches = function.traits & HAS_HANDLE and not target.shader
         rewrite(function, {"call": calls.resolve, "select": select_handle} if branches else {"call": calls.resolve})
         if function not in calls.callers:
@@ -78,14 +83,10 @@ def resolve_builtins(module: Module, target: Target) -> None:
             _drop_unused_casts(function)
         if ends_blocks:
             order_blocks(function)
-        if "OpConstantSampler" in function.ops and not target.shader:
+        if "OpConstantSampler" in function.ops and not target.shader and target.works_round("sampler-phis"):
             copy_merged_samplers(function)
     module.functions = {name: function for name, function in module.functions.items() if function not in calls.builtins}
     if any("_block_invoke" in name for name in module.functions):
-        from .enqueue import erase_block_addresses
-
         erase_block_addresses(module)
     if any(name.startswith("__spirv_BuiltIn") for name in module.variables):
-        from .spirv_variables import resolve_variables
-
         resolve_variables(module, target)

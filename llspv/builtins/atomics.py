@@ -115,7 +115,7 @@ _C11: Final = {
     "flag_clear": Row("p*", expand=_clear_flag),
 }
 
-
-def find(name: str) -> Row | None:
-    prefix, _, operation = name.partition("_")
-    return _LEGACY.get(operation) or (_C11.get(operation.removesuffix("_explicit")) if prefix == "atomic" else None)
+ROWS: Final = {
+    **{f"{prefix}_{name}": row for name, row in _LEGACY.items() for prefix in ("atomic", "atom")},
+    **{f"atomic_{name}{suffix}": row for name, row in _C11.items() for suffix in ("", "_explicit")},
+}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder
@@ -12,11 +11,6 @@ from ..ir.types import GENERIC, VOID, Type
 from ..ir.values import Instruction, Value
 from ..target import Target
 from .demangle import Signature
-
-TERMINATORS: Final = (
-    "OpKill", "OpTerminateInvocation", "OpUnreachable", "OpIgnoreIntersectionKHR", "OpTerminateRayKHR",
-    "OpEmitMeshTasksEXT",
-)  # fmt: skip
 
 # Like a rewrite rule, it returns what replaces the call, or None after changing the call itself.
 Expansion = Callable[["Call"], Value | None]

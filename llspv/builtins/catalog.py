@@ -1,76 +1,53 @@
-"""Finds the built-in that a declaration names. A family is imported when its first name is seen."""
+"""The table of built-ins, and how a declaration finds its row."""
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Final
 
+from ..caches import CACHES
 from ..diagnostics import Unsupported
 from ..ir.values import Function
-from . import numeric, synchronisation, workitem
+from . import (
+    atomics, bits, conversions, enqueue, groups, images, intel, numeric, pipes, pointers, spirv_calls, synchronisation, workitem,
+)
 from .call import Builtin, Row
 from .demangle import Signature, demangle
+from .refusals import refuse_reserved
 
-_COMMON: Final = {**numeric.ROWS, **workitem.ROWS, **synchronisation.ROWS}
-# Mangled names that start so belong to OpenCL C or to a vendor's extension of it.
-_RESERVED: Final = ("amd_", "arm_", "intel_", "img_", "qcom_", "async_work_group_", "sub_group_", "work_group_")
+# Every built-in, by its name in the source. SPIR-V-friendly IR's names need no rows: the grammar is their table.
+BUILTINS: Final[dict[str, Row]] = {
+    **atomics.ROWS,
+    **bits.ROWS,
+    **conversions.ROWS,
+    **enqueue.ROWS,
+    **groups.ROWS,
+    **images.ROWS,
+    **intel.ROWS,
+    **numeric.ROWS,
+    **pipes.ROWS,
+    **pointers.ROWS,
+    **synchronisation.ROWS,
+    **workitem.ROWS,
+}
 
-
-def _find_row(name: str) -> Row | None:
-    if name in _COMMON:
-        return _COMMON[name]
-    if name.startswith("__spirv_"):
-        from . import spirv_calls
-
-        return spirv_calls.find(name)
-    if name.startswith(("convert_", "vload", "vstore")):
-        from . import conversions
-
-        return conversions.find(name)
-    if name.startswith(("atomic_", "atom_")):
-        from . import atomics
-
-        return atomics.find(name)
-    if "_image" in name or "_sampler" in name:
-        from . import images
-
-        return images.ROWS.get(name)
-    if name.startswith(("work_group_", "sub_group_", "clock_read_")):
-        from . import groups
-
-        return groups.find(name)
-    if name.startswith(("bit", "dot_")):
-        from . import bits
-
-        return bits.ROWS.get(name)
-    if name.startswith(("printf", "__to_", "get_fence")):
-        from . import pointers
-
-        return pointers.ROWS.get(name)
-    from . import enqueue, pipes
-
-    return pipes.ROWS.get(name) or enqueue.ROWS.get(name)
+_by_symbol: Final[dict[str, Builtin]] = CACHES.table()
 
 
-@lru_cache(maxsize=4096)
 def _builtin_named(symbol: str) -> Builtin | None:
     signature = demangle(symbol)
+    name = symbol if signature is None else signature.name
+    row = BUILTINS.get(name) or spirv_calls.from_grammar(name)
     if signature is None:
         # Clang's run-time functions and printf are never mangled, and other front ends may leave these plain too.
         plain = symbol.startswith("__") or symbol in ("printf", "barrier") or symbol in workitem.ROWS
-        row = _find_row(symbol) if plain else None
-        return None if row is None else Builtin(Signature(symbol, []), row)
-    row = _find_row(signature.name)
-    if row is not None and row.accepts(signature.shape):
-        is_foreign = signature.name in numeric.ROWS and not numeric.is_overload(signature)
+        return Builtin(Signature(symbol, []), row) if plain and row is not None else None
+    if row is None:
+        refuse_reserved(name, symbol)
+    elif row.accepts(signature.shape):
+        is_foreign = name in numeric.ROWS and not numeric.is_overload(signature)
         return None if is_foreign else Builtin(signature, row)
-    if (row is not None and "?" in signature.shape and "U" not in signature.shape) or (
-        row is None and signature.name.startswith(_RESERVED)
-    ):
-        raise Unsupported(
-            f"the built-in '{signature.name}' ({symbol}) is not supported",
-            "use a core or Khronos built-in, or define the function in the module",
-        )
+    elif "?" in signature.shape and "U" not in signature.shape:
+        raise Unsupported(f"the built-in '{name}' ({symbol}) is not supported", "call one of its standard overloads")
     return None  # a user's function, or a user's overload of a built-in's name
 
 
@@ -103,8 +80,11 @@ def _result_agrees(function: Function, builtin: Builtin) -> bool:
 
 def find_builtin(function: Function) -> Builtin | None:
     """None for a function that is the user's own."""
-    builtin = _builtin_named(function.name)
-    if builtin is not None and not (_parameters_agree(function, builtin) and _result_agrees(function, builtin)):
+    builtin = _by_symbol.get(function.name) or _builtin_named(function.name)
+    if builtin is None:
+        return None
+    _by_symbol[function.name] = builtin
+    if not (_parameters_agree(function, builtin) and _result_agrees(function, builtin)):
         raise Unsupported(
             f"'{function.name}' is declared with other types than the built-in '{builtin.signature.name}' has",
             "compile for a SPIR target such as spir64, or correct the declaration",

@@ -14,7 +14,7 @@ ROUNDING_MODES: Final = ("rte", "rtz", "rtp", "rtn")
 SATURATED: Final[Decoration] = ("SaturatedConversion",)
 
 _TYPES: Final = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double")
-_LENGTHS: Final = ("", "2", "3", "4", "8", "16")
+LENGTHS: Final = ("", "2", "3", "4", "8", "16")
 
 
 def convert(call: Call, from_signed: bool, to_signed: bool, saturate: bool, rounding: str) -> Value | None:
@@ -67,21 +67,21 @@ def _store(call: Call) -> None:
     call.become(call.op, [*call.operands, *mode], F16 if "half" in call.op else call.operands[0].type.scalar)
 
 
-def find(name: str) -> Row | None:
-    rounding = name[-3:] if name[-4:-3] == "_" and name.endswith(ROUNDING_MODES) else ""
-    sized = name.removesuffix(f"_{rounding}").removesuffix("_sat")
-    stem = sized.rstrip("0123456789")
-    length = sized[len(stem) :]
-    if length not in _LENGTHS:
-        return None
-    if stem.startswith("convert_"):
-        return Row("n", rounding, _convert) if stem[8:] in _TYPES else None
-    if "_sat" in name or not (length or stem.endswith("_half")):
-        return None
-    # One half is aligned as it is, so the aligned forms exist for vectors alone.
-    op = f"ocl.{stem}n" if length else "ocl." + stem.replace("a_half", "_half")
-    if stem in ("vstore_half", "vstorea_half"):
-        return Row("fip", op + "_r" if rounding else op, _store)
-    if stem == "vstore" and not rounding:
-        return Row("nip", op, _store)
-    return Row("ip", op, _load) if stem in ("vload", "vload_half", "vloada_half") and not rounding else None
+def _rows() -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    for rounding in ("", *ROUNDING_MODES):
+        mode, conversion = rounding and f"_{rounding}", Row("n", rounding, _convert)
+        for length in LENGTHS:
+            for type in _TYPES:
+                rows[f"convert_{type}{length}{mode}"] = rows[f"convert_{type}{length}_sat{mode}"] = conversion
+            for stem in ("_half", "a_half"):
+                # One half is aligned as it is, so the aligned instructions exist for vectors alone.
+                form = f"{stem}n" if length else "_half"
+                rows[f"vstore{stem}{length}{mode}"] = Row("fip", f"ocl.vstore{form}{rounding and '_r'}", _store)
+                rows[f"vload{stem}{length}"] = Row("ip", f"ocl.vload{form}", _load)
+    for length in LENGTHS[1:]:
+        rows[f"vload{length}"], rows[f"vstore{length}"] = Row("ip", "ocl.vloadn", _load), Row("nip", "ocl.vstoren", _store)
+    return rows
+
+
+ROWS: Final = _rows()

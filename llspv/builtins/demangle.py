@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Final
 
 from ..ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, VOID, Type, vector
@@ -142,6 +141,8 @@ class _Reader:
             raise _Malformed
         if self.take("Dh") or self.take("DF16_"):
             return _HALF
+        if self.take("DF16b") or self.take("u6__bf16"):
+            return _USER  # OpenCL C has no built-in for bfloat
         if self.take("Dv"):
             return self.remember(self.vector(depth))
         if self.take("P") or self.take("R") or self.take("O"):
@@ -209,7 +210,6 @@ def _pointer_to(pointee: Parameter) -> Parameter:
     return Parameter("p") if pointee.letter == "p" else Parameter("p", pointee.type, pointee.signed)
 
 
-@lru_cache(maxsize=4096)
 def demangle(symbol: str) -> Signature | None:
     """None unless `symbol` names a function outside any namespace. Parameters that cannot be read become one `?`."""
     if not symbol.startswith("_Z"):

@@ -59,11 +59,12 @@ def _build_range(call: Call) -> Value:
     return builder.store(built, call.operands[0])
 
 
-def typed_operands(builder: Builder, op: str, operands: list[Value]) -> list[Value]:
+def typed_operands(call: Call, operands: list[Value]) -> list[Value]:
     """The operands of an instruction that takes a block, with the function itself and each pointer's own type.
 
-    The specification has values for the range and the local sizes, but drivers read pointers to them.
+    The specification has values for the range and the local sizes, but Intel's runtime reads pointers to them.
     """
+    builder, op = call.builder, call.op
     pointees = {"R": _range_type(builder), "D": DEVICE_EVENT, "B": I8, "S": builder.layout.size_type}
     typed: list[Value] = []
     for operand, role in zip(operands, BLOCK_OPERANDS[op].ljust(len(operands), "S"), strict=False):
@@ -71,6 +72,8 @@ def typed_operands(builder: Builder, op: str, operands: list[Value]) -> list[Val
             operand = underlying(operand)
             if not isinstance(operand, Function):
                 raise Unsupported(f"the block for {op} is chosen at run time", "pass one block literal")
+        elif role in "RS" and operand.type.is_pointer and not call.target.works_round("enqueue-pointers"):
+            operand = builder.load(pointees[role], operand)
         elif role in pointees and operand.type.is_pointer:
             operand = builder.bitcast(operand, pointer(operand.type.space, pointees[role]))
         typed.append(operand)
@@ -95,13 +98,13 @@ def _enqueue_kernel(call: Call) -> None:
     events = call.operands[3:6] if has_events else [i32(0), none, none]
     block = _block(call, 6 if has_events else 3)
     sizes = _local_sizes(call) if call.name.endswith("varargs") else []
-    call.become(call.op, typed_operands(call.builder, call.op, [*call.operands[:3], *events, *block, *sizes]))
+    call.become(call.op, typed_operands(call, [*call.operands[:3], *events, *block, *sizes]))
 
 
 def _query_kernel(call: Call) -> None:
     call.require_opencl_2(_FEATURE)
     operands = [*call.operands[:-2], *_block(call, len(call.operands) - 2)]
-    call.become(call.op, typed_operands(call.builder, call.op, operands))
+    call.become(call.op, typed_operands(call, operands))
 
 
 def _is_block_body(value: Value | None) -> bool:

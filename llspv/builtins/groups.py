@@ -19,12 +19,6 @@ _REDUCE: Final = 0
 _INCLUSIVE: Final = 1
 _EXCLUSIVE: Final = 2
 _CLUSTERED: Final = 3
-_OPERATIONS: Final = {
-    "reduce_": _REDUCE,
-    "scan_inclusive_": _INCLUSIVE,
-    "scan_exclusive_": _EXCLUSIVE,
-    "clustered_reduce_": _CLUSTERED,
-}
 # For floats, signed and unsigned integers; the rest take integers alone.
 _ARITHMETIC: Final = {
     "add": "{}FAdd {}IAdd {}IAdd",
@@ -79,17 +73,16 @@ def _broadcast(call: Call) -> Value:
     return _emit(call, "OpGroupBroadcast", call.type, value, call.builder.construct(lanes(ids[0].type, len(ids)), ids))
 
 
-def _shuffle(call: Call, index: Value) -> Value:
-    """OpenCL shuffles scalars alone."""
-    values = call.builder.split(call.operands[0])
-    shuffled = [_emit(call, "OpGroupNonUniformShuffle", value.type, value, index) for value in values]
-    return call.builder.construct(call.type, shuffled)
+def shuffle(call: Call, value: Value, index: Value) -> Value:
+    """`value` in the sub-group's work-item `index`. OpenCL shuffles scalars alone."""
+    shuffled = [_emit(call, "OpGroupNonUniformShuffle", lane.type, lane, index) for lane in call.builder.split(value)]
+    return call.builder.construct(value.type, shuffled)
 
 
 def _non_uniform_broadcast(call: Call) -> Value:
     """Before SPIR-V 1.5 a broadcast's index is a constant; a shuffle takes any."""
     index = call.operands[1]
-    return _plain(call) if isinstance(index, Constant) else _shuffle(call, index)
+    return _plain(call) if isinstance(index, Constant) else shuffle(call, call.operands[0], index)
 
 
 def _rotate(call: Call) -> Value:
@@ -101,7 +94,7 @@ def _rotate(call: Call) -> Value:
     size = call.operands[2] if clustered else builder.emit("builtin", I32, detail="SubgroupMaxSize")
     own, mask = builder.emit("builtin", I32, detail="SubgroupLocalInvocationId"), builder.sub(size, 1)
     within = builder.and_(builder.add(own, call.operands[1]), mask)
-    return _shuffle(call, builder.or_(within, builder.and_(own, builder.not_(mask))))
+    return shuffle(call, call.operands[0], builder.or_(within, builder.and_(own, builder.not_(mask))))
 
 
 def _operation(name: str) -> int:
@@ -215,26 +208,26 @@ _SUB_GROUP: Final = {
 }
 
 
-def _find_collective(name: str, of_sub_group: bool) -> Row | None:
-    """`name` is such as scan_inclusive_add, non_uniform_reduce_mul or clustered_reduce_logical_and."""
-    rest = name.removeprefix("non_uniform_")
-    prefix = next((prefix for prefix in _OPERATIONS if rest.startswith(prefix)), "")
-    kind = rest[len(prefix) :]
-    if not prefix or kind not in _ARITHMETIC:
-        return None
-    ops, clustered = _ARITHMETIC[kind], _OPERATIONS[prefix] == _CLUSTERED
-    shape = ("n" if " " in ops else "i") + ("i" if clustered else "")
-    if clustered or rest != name:
-        row = Row(shape, ops.replace("{}", "OpGroupNonUniform"), _clustered if clustered else _collective)
-        return row if of_sub_group else None
-    ops = ops.replace("{}", "OpGroup")
-    if kind in ("add", "min", "max"):
-        return Row(shape, ops, _collective)
-    return None if of_sub_group else Row(shape, ops.replace(" ", "KHR ") + "KHR", _uniform_arithmetic)
+def _collectives() -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    for kind, ops in _ARITHMETIC.items():
+        shape = "n" if " " in ops else "i"
+        uniform, non_uniform = ops.replace("{}", "OpGroup"), ops.replace("{}", "OpGroupNonUniform")
+        rows[f"sub_group_clustered_reduce_{kind}"] = Row(f"{shape}i", non_uniform, _clustered)
+        for name in (f"reduce_{kind}", f"scan_inclusive_{kind}", f"scan_exclusive_{kind}"):
+            rows[f"sub_group_non_uniform_{name}"] = Row(shape, non_uniform, _collective)
+            if kind in ("add", "min", "max"):
+                row = rows[f"work_group_{name}"] = Row(shape, uniform, _collective)
+                rows[f"sub_group_{name}"] = rows[f"intel_sub_group_{name}"] = row
+            else:
+                rows[f"work_group_{name}"] = Row(shape, uniform.replace(" ", "KHR ") + "KHR", _uniform_arithmetic)
+    return rows
 
 
-def find(name: str) -> Row | None:
-    if name.startswith("clock_read_"):
-        return Row("", expand=_read_clock) if name[11:].removeprefix("hilo_") in _CLOCKS else None
-    group, _, rest = name.partition("_group_")
-    return (_SUB_GROUP if group == "sub" else _EITHER_GROUP).get(rest) or _find_collective(rest, group == "sub")
+ROWS: Final = {
+    **{f"work_group_{name}": row for name, row in _EITHER_GROUP.items()},
+    **{f"sub_group_{name}": row for name, row in _SUB_GROUP.items()},
+    "intel_sub_group_broadcast": _EITHER_GROUP["broadcast"],
+    **_collectives(),
+    **{f"clock_read_{form}{scope}": Row("", expand=_read_clock) for scope in _CLOCKS for form in ("", "hilo_")},
+}

@@ -11,7 +11,7 @@ from ..ir.types import Type
 from ..ir.values import Function, Instruction, Module, Value
 from .call import Builtin
 from .demangle import demangle
-from .handle_types import BY_LETTER, SAMPLER, handle_declared
+from .handle_types import BY_LETTER, SAMPLER, handle_declared, sampled_image
 
 
 def recover_handles(module: Module, builtins: dict[Function | None, Builtin]) -> None:
@@ -62,6 +62,9 @@ def _seed_from_name(function: Function, seeds: dict[Value, Type]) -> None:
 def _seed_from_row(function: Function, builtin: Builtin, seeds: dict[Value, Type]) -> None:
     if builtin.row.result and function.result.kind != "handle":
         seeds[function] = BY_LETTER[builtin.row.result]
+    if builtin.op == "OpSampledImage" and function.result.kind != "handle" and function.arguments:
+        image = function.arguments[0]
+        seeds[function] = sampled_image(seeds.get(image, image.type))
     if function.name.startswith("__"):
         for argument, letter in zip(function.arguments, builtin.row.shapes, strict=False):
             if letter in BY_LETTER and argument.type.kind != "handle":

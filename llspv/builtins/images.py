@@ -9,6 +9,7 @@ from ..ir.constants import Literal, constant, i32
 from ..ir.images import ARRAYED, DIM, DIM_BUFFER, MULTISAMPLED
 from ..ir.types import F32, I32, VOID, Type, lanes, vector
 from ..ir.values import Instruction, Value
+from ..target import Target
 from .call import Call, Row, possible_bits
 from .handle_types import SAMPLER, sampled_image
 
@@ -16,6 +17,7 @@ from .handle_types import SAMPLER, sampled_image
 _LOD: Final = Literal(2)
 _GRAD: Final = Literal(4)
 _SAMPLE: Final = Literal(0x40)
+_EXTENSIONS: Final = {"signed": 0x1000, "unsigned": 0x2000}
 _FIRST_LEVEL: Final = constant(F32, 0)
 
 # Normalised coordinates (1), the addressing mode (0xE) and linear filtering (0x20). Repeating needs the first.
@@ -42,9 +44,21 @@ def _translate_sampler(call: Call) -> Value:
     return sampler
 
 
+def mark_texel_sign(access: Instruction, target: Target) -> None:
+    """Say by an image operand what `detail` says, if the target asks for that. It needs SPIR-V 1.4."""
+    if not (access.detail in _EXTENSIONS and target.marks_texel_signs and target.max_version >= (1, 4)):
+        return
+    at = 3 if access.op == "OpImageWrite" else 2
+    given = access.operands[at] if at < len(access.operands) else None
+    mask = int(given.value) if isinstance(given, Literal) else 0
+    if not mask & sum(_EXTENSIONS.values()):
+        access.operands[at : at + 1] = [Literal(mask | _EXTENSIONS[access.detail])]
+
+
 def _access(call: Call, op: str, type: Type, operands: list[Value]) -> Value:
     access = Instruction(op, type, operands)
     access.detail = call.op
+    mark_texel_sign(access, call.target)
     return call.builder.insert(access)
 
 
@@ -53,7 +67,7 @@ def _read(call: Call) -> Value:
         return _sample(call)
     if len(call.operands) == 3:
         return _access(call, "OpImageRead", call.type, [*call.operands[:2], _SAMPLE, call.operands[2]])
-    return _access(call, "OpImageRead", call.type, call.operands)
+    return _access(call, "OpImageRead", call.type, call.operands.copy())
 
 
 def _sample(call: Call) -> Value:

@@ -6,6 +6,7 @@ from typing import Final
 
 from ..ir.types import BOOL, I8, I32, Type, floating, integer, vector
 from ..ir.values import Value
+from .bits import integer_dot
 from .call import Call, Row, rows
 from .demangle import Signature
 
@@ -25,8 +26,6 @@ def _with_int_output(call: Call) -> None:
 
 def _dot(call: Call) -> Value | None:
     if call.type.is_int:
-        from .bits import integer_dot
-
         return integer_dot(call)
     call.become("OpDot" if call.operands[0].type.is_vector else "fmul", call.operands)
     return None

@@ -7,6 +7,7 @@ from typing import Final
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder
 from ..ir.constants import Null, Scalar, Undef
+from ..ir.ops import POINTER_STEPS
 from ..ir.types import HAS_HANDLE, Type, array
 from ..ir.values import Argument, Block, Function, Instruction, Module, Value
 from .handle_types import SAMPLER
@@ -14,7 +15,6 @@ from .images import literal_sampler
 
 # The operations whose result is one of their operands, with the first operand that it may be.
 _COPIES: Final = {"phi": 0, "freeze": 0, "bitcast": 0, "select": 1}
-_ADDRESSING: Final = ("getelementptr", "addrspacecast", "bitcast")
 
 
 def _leaf(type: Type) -> Type:
@@ -61,7 +61,7 @@ class _Flow:
 
     def _visit(self, instruction: Instruction, function: Function) -> None:
         op, operands = instruction.op, instruction.operands
-        if op in _ADDRESSING and operands[0] in self.variables:
+        if op in POINTER_STEPS and operands[0] in self.variables:
             self.variables[instruction] = self.variables[operands[0]]
         elif op == "alloca" and _leaf(instruction.source) in self.spellings:
             self.variables[instruction] = instruction

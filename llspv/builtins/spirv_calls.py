@@ -9,15 +9,19 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import DROP
-from ..ir.constants import Constant, Literal, Scalar, SpecConstant, known_bits
-from ..ir.types import BOOL, F16, I8, I32, VOID, Type
-from ..ir.values import NONTEMPORAL, VOLATILE, Block, Value
+from ..ir.constants import Constant, Literal, Scalar, SpecConstant, Undef, from_bits, known_bits
+from ..ir.ops import TERMINATORS
+from ..ir.types import BOOL, F16, I8, I32, VOID, Type, pointer
+from ..ir.values import NONTEMPORAL, VOLATILE, Block, Instruction, Value
 from ..spirv import grammar
-from .call import TERMINATORS, Call, Expansion, Row
+from . import intel
+from .call import Call, Expansion, Row, underlying
 from .conversions import ROUNDING_MODES, convert
 from .enqueue import BLOCK_OPERANDS, range_sizes, typed_operands
 from .handle_types import DEVICE_EVENT, EVENT
+from .images import mark_texel_sign
 from .pointers import printf
+from .refusals import refuse_special_hardware
 from .spirv_variables import read_builtin
 
 # Instructions that describe the module or its control flow, which a call cannot stand for.
@@ -62,6 +66,7 @@ _FIXED_POINTEES: Final = {
     "OpAtomicFlagTestAndSet": I32,
     "OpAtomicFlagClear": I32,
 }
+_MATRIX: Final = "spirv.CooperativeMatrixKHR"
 _RESULT_HANDLES: Final = {
     "OpConstantSampler": "S",
     "OpGroupAsyncCopy": "E",
@@ -124,6 +129,23 @@ def _arguments(call: Call) -> list[Value]:
     return call.operands if _result_type(call) is call.type else call.operands[1:]
 
 
+def _unwrapped(type: Type) -> Type:
+    """SYCL's half and bfloat16 are classes of one member, which an instruction on numbers takes in their place."""
+    while type.kind == "struct" and type.count == 1:
+        type = type.fields[0]
+    return type
+
+
+def _values(call: Call) -> list[Value]:
+    """The arguments, with the number itself for such a class, which is passed by its address."""
+    assert call.instruction.callee is not None
+    values = call.operands.copy()
+    for index, parameter in enumerate(call.instruction.callee.arguments):
+        if "byval" in parameter.attributes and _unwrapped(parameter.pointee).bits:
+            values[index] = call.builder.load(_unwrapped(parameter.pointee), values[index])
+    return values[len(values) - len(_arguments(call)) :]
+
+
 def _deliver(call: Call, result: Value) -> Value:
     return result if _result_type(call) is call.type else call.builder.store(result, call.operands[0])
 
@@ -141,7 +163,11 @@ def _pointee(call: Call, operands: list[Value]) -> Type:
     if op.startswith("OpAtomic") or op in ("ocl.fract", "ocl.modf", "ocl.sincos"):
         return operands[-1].type if call.type is VOID else call.type
     named = [parameter.type for parameter in call.signature.parameters if parameter.letter == "p"]
-    return named[0] if named and named[0] is not VOID and "Pipe" not in op else I8
+    if named and named[0] is not VOID and "Pipe" not in op:
+        return named[0]
+    if op.startswith("OpCooperativeMatrix"):
+        return next((value.type.fields[0] for value in [call.instruction, *operands] if value.type.name == _MATRIX), I8)
+    return I8
 
 
 def _texel_signedness(call: Call) -> str:
@@ -174,7 +200,14 @@ def _as_boolean(call: Call, value: Value) -> Value:
 def _instruction(call: Call) -> Value:
     if call.op.startswith("glsl.") and not call.target.shader:
         raise Unsupported(f"{call.target.name} has no GLSL.std.450 for '{call.name}'", "call a __spirv_ocl_* function")
-    type, operands = _result_type(call), _encoded(call, _arguments(call))
+    if call.op.startswith("OpCooperativeMatrix") and call.target.shader:
+        raise Unsupported(
+            f"'{call.name}' needs SPV_KHR_cooperative_matrix, which llspv has for OpenCL only",
+            "translate for --target-env opencl, or multiply with sub-group operations",
+        )
+    type, operands = _result_type(call), _encoded(call, _values(call))
+    if type is not call.type and _unwrapped(type).bits:
+        type = _unwrapped(type)
     if grammar.instruction(call.op).has_type and type is VOID and call.op != "ocl.prefetch" and "vstore" not in call.op:
         raise Unsupported(f"'{call.name}' is declared without the result of {call.op}", "return it, or mark it sret")
     if call.op.startswith(_BOOLEAN_OPERANDS):
@@ -183,6 +216,7 @@ def _instruction(call: Call) -> Value:
     instruction = call.instruction.like(type.with_scalar(BOOL) if is_test else type, operands)
     instruction.op, instruction.callee = call.op, None
     instruction.source, instruction.detail = _pointee(call, operands), _texel_signedness(call)
+    mark_texel_sign(instruction, call.target)
     if call.op.startswith("OpAtomic"):
         _declare_atomic_width(call, instruction.source)
     result = call.builder.insert(instruction)
@@ -192,7 +226,7 @@ def _instruction(call: Call) -> Value:
 def _two_results(call: Call) -> Value:
     """OpenCL drivers fail to build the instructions that give a struct, so each half is computed by itself."""
     type, builder = _result_type(call), call.builder
-    if call.target.shader or type.kind != "struct":
+    if call.target.shader or type.kind != "struct" or not call.target.works_round("extended-arithmetic"):
         return _instruction(call)
     x, y = _encoded(call, _arguments(call))
     low = builder.binary(_LOW_HALVES[call.op], x, y)
@@ -204,7 +238,7 @@ def _two_results(call: Call) -> Value:
 
 
 def _with_block(call: Call) -> None:
-    call.become(call.op, typed_operands(call.builder, call.op, _encoded(call, call.operands)))
+    call.become(call.op, typed_operands(call, _encoded(call, call.operands)))
 
 
 def _build_range(call: Call) -> Value:
@@ -219,7 +253,10 @@ def _printf(call: Call) -> None:
 
 def _terminate(call: Call) -> Value:
     """What follows the call goes to a block that nothing reaches."""
-    call.builder.terminate("unreachable" if call.op == "OpUnreachable" else call.op, _encoded(call, call.operands), [])
+    # OpAbortKHR names its message's type first.
+    typed = [Undef(message.type) for message in call.operands[:1] if call.op == "OpAbortKHR"]
+    operands = _encoded(call, [*typed, *call.operands])
+    call.builder.terminate("unreachable" if call.op == "OpUnreachable" else call.op, operands, [])
     call.builder.start(Block())
     return DROP
 
@@ -263,8 +300,31 @@ def _access_memory(call: Call) -> Value:
     return call.builder.store(operands[1], operands[0], align, flags)
 
 
+def _matrix_element(call: Call) -> Value:
+    """The one access chain that `getelementptr` cannot spell: to a work-item's element of a cooperative matrix."""
+    variable = underlying(call.operands[0]) if len(call.operands) == 2 else None
+    matrix = _unwrapped(variable.source) if isinstance(variable, Instruction) and variable.op == "alloca" else VOID
+    if matrix.name != _MATRIX or variable is None:
+        raise Unsupported(
+            f"'{call.name}' is not given a local cooperative matrix and one index",
+            "optimise, so that the matrix's functions are inlined; for other types use getelementptr",
+        )
+    type = pointer(variable.type.space, matrix.fields[0])
+    element = call.builder.emit("OpAccessChain", type, variable, call.operands[1], source=matrix)
+    return element if call.type.space == type.space else call.builder.cast("addrspacecast", element, call.type)
+
+
+def _native_or_portable(call: Call) -> Value:
+    if intel.is_native(call):
+        return _instruction(call)
+    return _deliver(call, intel.PORTABLE[call.op][1](call, _encoded(call, _values(call))))
+
+
 def _spec_constant(call: Call) -> Value:
     default = call.operands[-1] if len(call.operands) == 2 else None
+    if isinstance(default, Scalar) and call.type is BOOL:
+        # C++ passes a bool as a byte.
+        default = from_bits(BOOL, default.bits != 0)
     if not isinstance(default, Scalar) or default.type is not call.type:
         raise Unsupported(
             f"'{call.name}' is not given an id and a constant scalar of its result's type", "pass two literal values"
@@ -289,6 +349,9 @@ _SPECIAL: Final[dict[str, Expansion]] = {
     **dict.fromkeys(_PREDICATES, _compare),
     **dict.fromkeys(_LOW_HALVES, _two_results),
     **dict.fromkeys(BLOCK_OPERANDS, _with_block),
+    **dict.fromkeys(intel.PORTABLE, _native_or_portable),
+    "OpAccessChain": _matrix_element,
+    "OpUntypedAccessChainKHR": _matrix_element,
     "OpSelect": _select,
     "OpLoad": _access_memory,
     "OpStore": _access_memory,
@@ -307,13 +370,17 @@ def _refuse(call: Call) -> None:
     )
 
 
-def find(name: str) -> Row:
+def from_grammar(name: str) -> Row | None:
+    """The row for a name of SPIR-V-friendly IR. SPIR-V's own names start with a capital: others are a user's."""
     rest = name.removeprefix("__spirv_")
     stem = rest.partition("_")[0]
     extended = stem in ("ocl", "glsl")
+    if rest == name or not (extended or stem[:1].isupper()):
+        return None
     entry = grammar.find_instruction(rest.partition("_R")[0].replace("_", ".", 1) if extended else f"Op{stem}")
     if entry is None:
         variable = grammar.find("BuiltIn", stem.removeprefix("BuiltIn"))
         return Row("*", expand=_refuse) if variable is None else Row("*", variable.name, read_builtin)
+    refuse_special_hardware(name, entry)
     expand = _SPECIAL.get(entry.name) or (_refuse if entry.name.startswith(_STRUCTURAL) else _instruction)
     return Row("*", entry.name, expand, _RESULT_HANDLES.get(entry.name, ""))

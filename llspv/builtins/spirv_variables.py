@@ -7,6 +7,7 @@ from typing import Final
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, rewrite
 from ..ir.constants import constant, i32, known_bits
+from ..ir.ops import POINTER_STEPS
 from ..ir.types import I32, OUTPUT, Type, integer, vector
 from ..ir.values import Function, Instruction, Module, Value, Variable
 from ..spirv import grammar
@@ -54,7 +55,7 @@ class _Reads:
         self.places: dict[Value, tuple[Variable, Value]] = {variable: (variable, i32(0)) for variable in names}
 
     def run(self, function: Function) -> None:
-        steps = dict.fromkeys(("addrspacecast", "bitcast", "getelementptr"), self._follow)
+        steps = dict.fromkeys(POINTER_STEPS, self._follow)
         rewrite(function, {**steps, "load": self._load})
         for block in function.blocks:
             block.instructions = [instruction for instruction in block.instructions if instruction not in self.places]

@@ -62,12 +62,12 @@ def _check_scope(call: Call, scope: int) -> int:
     return scope if call.target.scoped_memory else WORKGROUP
 
 
-def _barrier(call: Call) -> Value:
+def barrier(call: Call, op: str = "OpControlBarrier", order: int = SEQUENTIAL) -> Value:
     execution = SUBGROUP if call.name == "sub_group_barrier" else WORKGROUP
-    semantics = i32(_fenced_memory(call) | SEQUENTIAL)
+    semantics = i32(_fenced_memory(call) | order)
 
     def emit(scope: int) -> Value:
-        return call.builder.emit("OpControlBarrier", VOID, i32(execution), i32(_check_scope(call, scope)), semantics)
+        return call.builder.emit(op, VOID, i32(execution), i32(_check_scope(call, scope)), semantics)
 
     return in_scope(call, 1, execution, emit)
 
@@ -107,9 +107,9 @@ def _prefetch(call: Call) -> None:
 
 
 ROWS: Final = {
-    "barrier": Row("i", expand=_barrier),
-    "work_group_barrier": Row("i ii", expand=_barrier),
-    "sub_group_barrier": Row("i ii", expand=_barrier),
+    "barrier": Row("i", expand=barrier),
+    "work_group_barrier": Row("i ii", expand=barrier),
+    "sub_group_barrier": Row("i ii", expand=barrier),
     "mem_fence": Row("i", expand=_fence),
     "read_mem_fence": Row("i", expand=_fence),
     "write_mem_fence": Row("i", expand=_fence),

@@ -1,4 +1,4 @@
-"""Calls every core and Khronos overload that clang's opencl-c.h declares."""
+"""Calls every core, Khronos and Intel overload that clang's opencl-c.h declares."""
 
 import functools
 import re
@@ -15,9 +15,9 @@ DIALECTS = {
     "CL1.2": (),
     "CL3.0": ("-Xclang", "-cl-ext=+all,-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue"),
 }
-VENDORS = ("amd_", "arm_", "intel_")
+VENDORS = ("amd_", "arm_", "intel_sub_group_avc_", "intel_sub_group_ime_", "intel_sub_group_media_")
 # Built-ins that have no expansion in core instructions.
-NEEDED_EXTENSIONS = "+SPV_KHR_shader_clock"
+NEEDED_EXTENSIONS = "+SPV_KHR_shader_clock,+SPV_INTEL_subgroups"
 CONSTANTS = {"memory_order": "memory_order_relaxed", "memory_scope": "memory_scope_work_group"}
 PROTOTYPE = re.compile(r"^([\w ]+?) ?\b(\w+) ?\(([^()]*)\) ?;$")
 
@@ -92,7 +92,7 @@ def test_no_overload_is_left_as_an_import(std, least):
     overloads = [overload for overload in overloads_new_in(std) if not writes_a_level(overload)]
     assert len(overloads) > least
     assembly = translate_callers(overloads, std, NEEDED_EXTENSIONS)
-    assert set(re.findall(r'OpExtension "(\w+)"', assembly)) <= {NEEDED_EXTENSIONS[1:]}
+    assert set(re.findall(r'OpExtension "(\w+)"', assembly)) <= set(re.findall(r"\w+", NEEDED_EXTENSIONS))
 
 
 def test_mipmap_writes_pass_a_level():
@@ -116,3 +116,30 @@ def test_allowed_extensions_replace_the_expansions():
         "AtomicFMinEXT",
     ]:
         assert f"Op{op} " in assembly
+
+
+def in_named_space(type):
+    return f"global {type}" if "*" in type and not re.search("global|local|constant", type) else type
+
+
+@pytest.mark.parametrize("environment", ["opencl", "vulkan1.3"])
+def test_each_built_in_translates_alone(environment):
+    """In a kernel of its own, nothing else can be what sets off a pass that its expansion needs."""
+    kernels = {}
+    for name, result, types in prototypes("CL1.2") + prototypes("CL2.0"):
+        is_plain = not re.search(
+            r"_t\b|__private|__generic|half|double", " ".join([result, *types]).replace("size_t", "")
+        )
+        # The forms that differ only in their length or rounding are one expansion.
+        stem = re.sub(r"(2|3|4|8|16)(?=_|$)|(?<=_rt).", "", name)
+        if is_plain and stem not in kernels and not name.startswith("clock_"):
+            arguments = [CONSTANTS.get(type, f"p{at}") for at, type in enumerate(types)]
+            listed = [f"{in_named_space(type)} p{at}" for at, type in enumerate(types) if type not in CONSTANTS]
+            arguments[-1:] = ["4u"] if "clustered" in name else arguments[-1:]
+            kept = "" if result == "void" else "*out = "
+            parameters = ", ".join([f"global {result} *out", *listed]).replace("size_t", "ulong")
+            kernels[stem] = f"kernel void k_{name}({parameters}) {{ {kept}{name}({', '.join(arguments)}); }}\n"
+    ir = compile_cl("".join(kernels.values()), 22, "O1", "CL2.0", (*HEADER, "-w"))
+    result = llspv.translate(ir, target_env=environment, exports="none")
+    validate(result)
+    assert len(result.layout["kernels"]) == len(kernels) > 300 and not result.warnings
