@@ -14,7 +14,7 @@ from ..diagnostics import Unsupported
 from ..ir import scopes
 from ..ir.builder import DROP, Builder, Rule
 from ..ir.constants import constant, i32
-from ..ir.types import CONSTANT, FUNCTION, I32, PRIVATE, VOID, Type, integer
+from ..ir.types import BF16, CONSTANT, FUNCTION, I32, PRIVATE, VOID, Type, integer
 from ..ir.values import Block, Instruction, Value
 from ..target import Target
 
@@ -180,7 +180,7 @@ def _modify(at: _Location, instruction: Instruction) -> Value:
 
 
 def _has_float_instruction(target: Target, instruction: Instruction) -> bool:
-    if instruction.detail not in _NATIVE_FLOAT or not instruction.type.is_float:
+    if instruction.detail not in _NATIVE_FLOAT or not instruction.type.is_float or instruction.type is BF16:
         return False
     if _NATIVE_FLOAT[instruction.detail][1] == "MinMax":
         return target.allows("SPV_EXT_shader_atomic_float_min_max")

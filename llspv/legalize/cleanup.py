@@ -2,32 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from ..ir.builder import Builder
 from ..ir.constants import member_of
-from ..ir.values import VOLATILE, Function, Instruction, Value
-
-_PURE: Final = frozenset({
-    "add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor",
-    "fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "icmp", "fcmp", "select", "phi", "freeze",
-    "trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp",
-    "bitcast", "ptrtoint", "inttoptr", "addrspacecast", "getelementptr", "alloca", "builtin",
-    "extractelement", "insertelement", "shufflevector", "extractvalue", "insertvalue", "construct",
-    "OpAccessChain", "OpInBoundsAccessChain", "OpPtrAccessChain", "OpCopyObject", "OpIsNan", "OpIsInf", "OpAny",
-    "OpAll", "OpDot", "OpBitCount", "OpBitReverse", "OpUMulExtended", "OpSMulExtended", "OpIAddCarry", "OpISubBorrow",
-})  # fmt: skip
-
-
-def is_pure(instruction: Instruction) -> bool:
-    """Whether the instruction does nothing but give its result."""
-    op = instruction.op
-    if op in _PURE:
-        return True
-    if op == "load":
-        return not instruction.flags & VOLATILE
-    return op.startswith(("ocl.", "glsl.")) and not any(operand.type.is_pointer for operand in instruction.operands)
-
+from ..ir.ops import is_pure
+from ..ir.values import Function, Instruction, Value
 
 def remove_dead_code(function: Function) -> None:
     """Drop each pure instruction that no effect depends on, cycles of phis included. Replacements must be applied."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..ir.constants import Constant, Scalar, member_of
+from ..ir.dead_code import remove_dead_code
 from ..ir.values import Function, Instruction, Value
-from .cleanup import remove_dead_code
 
 
 def gather_lanes(function: Function) -> None:

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Final
 
 from ..diagnostics import Unsupported
-from ..ir.builder import Builder, Rule
+from ..ir.builder import DROP, Builder, Rule
 from ..ir.constants import Literal, constant, known_bits
 from ..ir.types import BOOL, F16, I16, I32, ODD_VECTOR, Type, integer
-from ..ir.values import Instruction, Value
+from ..ir.values import CONTRACT, Instruction, Value
+from ..target import Target
 from .arithmetic import clamp
 
 FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52}
@@ -38,6 +39,12 @@ _STRICT_INSTRUCTIONS: Final = (
 _STRICT_INTRINSICS: Final = (
     *_SAME_NAME, "fmuladd", "ldexp", "llrint", "llround", "lrint", "lround", "maximum", "maxnum", "minimum", "minnum",
     "nearbyint", "powi", "roundeven",
+)  # fmt: skip
+# Intel's compilers write llvm.fpbuiltin.X for an operation with a stated accuracy.
+_STATED_INSTRUCTIONS: Final = ("fadd", "fsub", "fmul", "fdiv", "frem")
+_STATED_FUNCTIONS: Final = (
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "erf", "erfc", "exp", "exp10", "exp2",
+    "expm1", "hypot", "log", "log10", "log1p", "log2", "pow", "rsqrt", "sin", "sinh", "sqrt", "tan", "tanh",
 )  # fmt: skip
 _ROUNDING_MODES: Final = {
     "round.tonearest": "RTE",
@@ -192,6 +199,28 @@ def _constrained(op: str, b: Builder, instruction: Instruction) -> Value:
     return b.insert(plain)
 
 
+def _with_accuracy(op: str, b: Builder, instruction: Instruction) -> Value:
+    plain = Instruction(op, instruction.type, instruction.operands)
+    plain.flags, plain.decorations = instruction.flags, instruction.decorations
+    return b.insert(plain)
+
+
+def _store_sine_and_cosine(b: Builder, instruction: Instruction) -> Value:
+    x, sine_at, cosine_at = instruction.operands
+    for op, address in (("ocl.sin", sine_at), ("ocl.cos", cosine_at)):
+        result = Instruction(op, x.type, [x])
+        result.decorations = instruction.decorations
+        b.store(b.insert(result), address)
+    return DROP
+
+
+def multiply_then_add(b: Builder, instruction: Instruction) -> Value:
+    """`llvm.fmuladd` allows one rounding or two, so the driver may fuse these again."""
+    x, y, z = instruction.operands
+    flags = instruction.flags | CONTRACT
+    return b.binary("fadd", b.binary("fmul", x, y, flags), z, flags)
+
+
 RULES: Final[dict[str, Rule]] = {
     **dict.fromkeys(RENAMES, _renamed),
     "llvm.minimum": partial(_extreme, True, False),
@@ -219,4 +248,12 @@ RULES: Final[dict[str, Rule]] = {
     "llvm.experimental.constrained.fcmps": partial(_constrained, "fcmp"),
     **{f"llvm.experimental.constrained.{name}": partial(_constrained, name) for name in _STRICT_INSTRUCTIONS},
     **{f"llvm.experimental.constrained.{name}": partial(_constrained, f"llvm.{name}") for name in _STRICT_INTRINSICS},
+    **{f"llvm.fpbuiltin.{name}": partial(_with_accuracy, name) for name in _STATED_INSTRUCTIONS},
+    **{f"llvm.fpbuiltin.{name}": partial(_with_accuracy, f"ocl.{name}") for name in _STATED_FUNCTIONS},
+    "llvm.fpbuiltin.ldexp": partial(_with_exponent, "ocl.ldexp"),
+    "llvm.fpbuiltin.sincos": _store_sine_and_cosine,
 }
+
+
+def float_rules(target: Target) -> dict[str, Rule]:
+    return RULES | {"llvm.fmuladd": multiply_then_add} if target.splits_fmuladd else RULES

@@ -6,13 +6,11 @@ from functools import partial
 from typing import Final
 
 from ..ir.builder import DROP, Builder, Rule
-from ..ir.cfg import order_blocks
-from ..ir.constants import Constant, Undef, constant, known_bits, zero
+from ..ir.constants import Constant, Undef, constant, known_bits
 from ..ir.types import ODD_INTEGER, ODD_VECTOR, VOID
-from ..ir.values import Function, Instruction, Value
+from ..ir.values import Instruction, Value
 from ..target import Target
 
-_TRAPS: Final = frozenset({"llvm.trap", "llvm.ubsantrap"})
 _DROPPED: Final = (
     "assume", "codeview.annotation", "dbg.assign", "dbg.declare", "dbg.label", "dbg.value", "debugtrap", "donothing",
     "experimental.noalias.scope.decl", "fake.use", "invariant.end", "invariant.start", "lifetime.end", "lifetime.start",
@@ -32,27 +30,6 @@ _CONSTANTS: Final = {
     "readcyclecounter": 0,
     "readsteadycounter": 0,
 }
-
-
-def return_at_traps(function: Function) -> None:
-    """SPIR-V cannot abort, and OpUnreachable would let a driver delete the test before it. So a trap returns."""
-    if _TRAPS.isdisjoint(function.ops):
-        return
-    for block in function.blocks:
-        for index, instruction in enumerate(block.instructions):
-            if instruction.op in _TRAPS:
-                # The block's own successors may stay reachable by other paths.
-                for successor in block.successors:
-                    for phi in successor.phis():
-                        phi.operands = [value for at, value in enumerate(phi.operands) if phi.blocks[at] is not block]
-                        phi.blocks = [source for source in phi.blocks if source is not block]
-                del block.instructions[index:]
-                b = Builder(function, block)
-                b.location = instruction.location
-                b.ret(*([] if function.result is VOID else [zero(function.result)]))
-                break
-    function.ops -= _TRAPS
-    order_blocks(function)
 
 
 def _drop(b: Builder, instruction: Instruction) -> Value:
@@ -91,7 +68,6 @@ _RULES: Final[dict[str, Rule]] = {
     **{f"llvm.{name}": _drop for name in _DROPPED},
     **{f"llvm.{name}": _identity for name in _IDENTITIES},
     **{f"llvm.{name}": partial(_constant, number) for name, number in _CONSTANTS.items()},
-    **dict.fromkeys(_TRAPS, _drop),
     "llvm.is.constant": _is_constant,
     "llvm.objectsize": _unknown_object_size,
 }

@@ -8,10 +8,11 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, Rule, rewrite
+from ..ir.dead_code import fold_extractvalue, remove_dead_code
+from ..ir.types import HAS_BFLOAT
 from ..ir.values import Function, Instruction, Module, Value
 from ..target import Target
 from . import arithmetic, bits, floats, hints, memory, vector_intrinsics
-from .cleanup import fold_extractvalue, remove_dead_code
 
 _ATOMICS: Final = frozenset({"atomicload", "atomicstore", "atomicrmw", "cmpxchg", "fence"})
 # These give a struct, which is nearly always taken apart at once.
@@ -20,51 +21,67 @@ _PAIRS: Final = frozenset({"cmpxchg", "llvm.frexp", "llvm.modf", "llvm.sincos", 
 
 def expand_intrinsics(module: Module, target: Target, import_prefixes: Sequence[str] = ()) -> None:
     """On shader targets `llvm.spv.*`, `llvm.memcpy`, `llvm.memmove` and `llvm.memset` stay."""
-    rules: dict[str, Rule] = {}
-    for function in module.definitions():
-        present = [op for op in function.ops if op.startswith("llvm.") or op in _ATOMICS]
-        renamed = [op for op in present if op in floats.RENAMES]
-        if renamed:
-            _rename(function, renamed)
-            present = [op for op in present if op not in floats.RENAMES]
-        if not present:
-            continue
-        rules = rules or common_rules(target)
-        for op in present:
-            if op in _ATOMICS and op not in rules:
-                from .atomics import atomic_rules
+    rules = common_rules(target)
+    renames = {op: name for op, name in floats.RENAMES.items() if rules[op] is floats.RULES[op]}
+    traits = 0
+    for function in list(module.functions.values()):
+        traits |= function.traits
+        if not function.ops.isdisjoint(renames):
+            _rename(function, renames)
+        _add_rare_rules(rules, function.ops.difference(rules), target, import_prefixes)
+        if "allocate" in function.ops:
+            from .allocations import size_allocations
 
-                rules.update(atomic_rules(target))
-            elif ".vp." in op and op not in rules:
-                from .predication import RULES
+            size_allocations(function, target)
+        if function.traits & HAS_BFLOAT:
+            from .bfloat import with_bfloat_rules
 
-                rules.update(RULES)
-            if op not in rules and not (target.shader and op.startswith("llvm.spv.")):
-                rules[op] = partial(_import_or_refuse, tuple(import_prefixes))
-        hints.return_at_traps(function)
-        if _PAIRS.isdisjoint(present):
-            rewrite(function, rules)
+            _expand(function, with_bfloat_rules(rules, target))
         else:
-            rewrite(function, rules | {"extractvalue": fold_extractvalue})
-            remove_dead_code(function)
+            _expand(function, rules)
+    if traits & HAS_BFLOAT or any(variable.content.traits & HAS_BFLOAT for variable in module.variables.values()):
+        from .bfloat import store_as_integers
+
+        store_as_integers(module, target)
 
 
-def _rename(function: Function, ops: list[str]) -> None:
+def _add_rare_rules(rules: dict[str, Rule], ops: set[str], target: Target, import_prefixes: Sequence[str]) -> None:
+    for op in ops:
+        if op in _ATOMICS:
+            from .atomics import atomic_rules
+
+            rules.update(atomic_rules(target))
+        elif op.startswith("llvm.") and not (target.shader and op.startswith("llvm.spv.")):
+            from .predication import RULES
+
+            rules.update(RULES)
+            rules.setdefault(op, partial(_import_or_refuse, tuple(import_prefixes)))
+
+
+def _expand(function: Function, rules: dict[str, Rule]) -> None:
+    if not _PAIRS.isdisjoint(function.ops):
+        rewrite(function, rules | {"extractvalue": fold_extractvalue})
+        remove_dead_code(function)
+    elif any(op in rules for op in function.ops):
+        rewrite(function, rules)
+
+
+def _rename(function: Function, renames: dict[str, str]) -> None:
     """The commonest intrinsics differ from an OpenCL.std instruction only in name, and need no rewrite."""
     for block in function.blocks:
         for instruction in block.instructions:
-            name = None if instruction.callee is None else floats.RENAMES.get(instruction.op)
+            name = renames.get(instruction.op)
             if name is not None:
                 instruction.op, instruction.callee, instruction.numbers = name, None, ()
-    for op in ops:
+    for op in function.ops.intersection(renames):
         function.ops.remove(op)
-        function.ops.add(floats.RENAMES[op])
+        function.ops.add(renames[op])
 
 
 def common_rules(target: Target) -> dict[str, Rule]:
     return {
         **arithmetic.RULES,
-        **floats.RULES,
+        **floats.float_rules(target),
         **vector_intrinsics.RULES,
         **bits.bit_rules(target),
         **hints.hint_rules(target),

@@ -18,6 +18,8 @@ UNROLL_LIMIT: Final = 16
 # SPIR-V's memory operands.
 _VOLATILE_ACCESS: Final = 1
 _ALIGNED_ACCESS: Final = 2
+# That of the widest vector. LLVM's largest does not fit a literal.
+_USEFUL_ALIGNMENT: Final = 128
 
 
 def repeat(b: Builder, count: Value, body: Callable[[Value], object]) -> None:
@@ -109,7 +111,7 @@ def _memcpy(b: Builder, instruction: Instruction) -> Value:
     destination, source, length = instruction.operands[:3]
     if known_bits(length) != 0:
         access = _ALIGNED_ACCESS | (_VOLATILE_ACCESS if _flags(instruction) else 0)
-        align = min(instruction.numbers[:2]) or 1
+        align = min(*instruction.numbers[:2], _USEFUL_ALIGNMENT) or 1
         size = b.resize(length, b.layout.size_type)
         b.spirv("OpCopyMemorySized", VOID, destination, source, size, access, align, source=I8)
     return DROP

@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import Final
 
 from ..ir.builder import Builder, rewrite
+from ..ir.dead_code import remove_dead_code
 from ..ir.types import Type
 from ..ir.values import Block, Function, Instruction, Value, resolve
-from .cleanup import remove_dead_code
 
 # A larger aggregate stays whole, since its leaves would be repeated for every predecessor.
 MAX_LEAVES: Final = 1024

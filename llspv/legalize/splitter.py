@@ -12,10 +12,10 @@ from typing import Final
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, Rule, rewrite
 from ..ir.constants import Aggregate, Constant, Null, Undef, zero
+from ..ir.dead_code import remove_dead_code
 from ..ir.types import Type, array, struct
 from ..ir.values import Argument, Block, Function, Instruction, Module, Value, resolve
 from .access import load_members, store_members
-from .cleanup import remove_dead_code
 
 # Every operation that an expansion may emit on an illegal type.
 _EMITTED: Final = (

@@ -26,6 +26,7 @@ from ..ir.values import INBOUNDS, Function, Instruction, Value, Variable
 from .arithmetic import is_native
 
 UNSTORABLE: Final = HAS_BOOL | ODD_INTEGER | ODD_VECTOR | EMPTY_ARRAY
+_VARIABLES: Final = ("alloca", "allocate", "OpVariableLengthArrayINTEL")
 
 
 class Storage:
@@ -112,7 +113,7 @@ class Storage:
                 argument.align = argument.align or self.layout.align(argument.pointee)
                 argument.pointee = self.object_type(argument.pointee)
         if function.traits & UNSTORABLE and _names_unstorable_type(function):
-            rewrite(function, {"alloca": self._alloca, "getelementptr": self._address})
+            rewrite(function, {**dict.fromkeys(_VARIABLES, self._alloca), "getelementptr": self._address})
 
     def _alloca(self, b: Builder, alloca: Instruction) -> None:
         if alloca.source.traits & UNSTORABLE:

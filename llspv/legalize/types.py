@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..ir.types import EMPTY_ARRAY, HAS_BOOL, LONG_VECTOR, ODD_INTEGER, ODD_VECTOR
+from ..ir.types import EMPTY_ARRAY, FUNCTION, GENERIC, HAS_BOOL, LONG_VECTOR, ODD_INTEGER, ODD_VECTOR
 from ..ir.values import Module
 from ..target import Target
 from .constructs import gather_lanes
@@ -14,6 +14,11 @@ from .storage import Storage
 
 def legalize_types(module: Module, target: Target) -> None:
     illegal = ODD_INTEGER | ODD_VECTOR | EMPTY_ARRAY | (LONG_VECTOR if target.shader else 0)
+    spaces = {variable.type.space for variable in module.variables.values()}
+    if GENERIC in spaces:
+        from .variables import move_generic_variables
+
+        move_generic_variables(module)
     legalize_kernel_arguments(module, illegal | HAS_BOOL)
     if _traits(module) & illegal:
         from .integers import IntegerSplitter
@@ -34,6 +39,10 @@ def legalize_types(module: Module, target: Target) -> None:
             remove_freezes(function)
         if "insertelement" in function.ops:
             gather_lanes(function)
+    if FUNCTION in spaces and not target.shader:
+        from .variables import copy_private_constants
+
+        copy_private_constants(module)
 
 
 def _traits(module: Module) -> int:

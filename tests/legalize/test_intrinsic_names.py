@@ -19,6 +19,7 @@ from llspv.ir.values import Block, Function, Module
 from llspv.legalize import expand_intrinsics, intrinsics, predication
 from llspv.target import ENVIRONMENTS
 
+TRAP_NAMES = ("llvm.trap", "llvm.ubsantrap")
 GLOBAL = "ptr addrspace(1)"
 # These need a host's run time: stacks, exceptions, collectors, profilers, sanitisers, registers or scalable vectors.
 REFUSED = re.compile(
@@ -46,9 +47,9 @@ def known_names():
 def test_each_name_is_translated_or_refused():
     target = ENVIRONMENTS["opencl"]
     translated = {op for op in intrinsics.common_rules(target) | predication.RULES if op.startswith("llvm.")}
-    # The reader takes convergence tokens.
-    names = [name for name in known_names() if ".convergence." not in name]
-    assert len(names) > 450 and translated <= set(names)
+    # The reader takes convergence tokens, and a pass before this one takes traps.
+    names = [name for name in known_names() if ".convergence." not in name and name not in TRAP_NAMES]
+    assert len(names) > 450 and {op for op in translated if ".fpbuiltin." not in op} <= set(names)
     for name in (name for name in names if name not in translated):
         assert REFUSED.fullmatch(name)
         module = Module("spir64", 64)
