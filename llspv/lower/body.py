@@ -14,7 +14,7 @@ from ..spirv import BuildError, grammar
 from ..spirv.encoding import MAX_WORDS, Operand
 from ..target import MAX_SWITCH_CASES
 from . import opcodes
-from .decls import Decls
+from .decls import MAX_ALIGNMENT, Decls
 from .errors import explain
 
 _VOLATILE: Final = 1
@@ -34,6 +34,8 @@ _FLOAT_ARITHMETIC: Final = frozenset(["fadd", "fsub", "fmul", "fdiv"])
 _WRAPPING: Final = frozenset(["add", "sub", "mul", "shl"])
 # Most instructions take fewer.
 _BYTES_EACH: Final = 24
+# Their first operand is a type, which the IR gives as a value of that type.
+_TYPE_FIRST: Final = ("OpAbortKHR", "OpCooperativeMatrixLengthKHR")
 # These ask for a module-level result, though front ends give them as calls.
 _CONSTANT_OPS: Final = ("OpConstant", "OpSpecConstant")
 
@@ -98,7 +100,9 @@ class BodyWriter:
             self.decl.depends_on(result)
             return result
         if isinstance(value, Function):
-            return self.decls.function_address(value, value.type)
+            result = self.decls.function_address(value, value.type)
+            self.decl.depends_on(result)
+            return result
         result = self.decls.constant(value)
         if isinstance(value, Aggregate):
             # An initialiser may hold addresses, and is a decl then.
@@ -214,10 +218,27 @@ class BodyWriter:
         callee = self.decls.function(instruction.callee).id
         self.decl.depends_on(callee)
         self.callees.append(instruction.callee)
+        if not instruction.callee.blocks:
+            self.decls.first_calls.setdefault(instruction.callee, (instruction, self.function))
         self.begin(opcodes.FUNCTION_CALL, instruction, 1 + len(instruction.operands))
         self.words.append(callee)
         for operand in instruction.operands:
             self.words.append(self.id(operand))
+
+    def call_indirect(self, instruction: Instruction) -> None:
+        address, *arguments = instruction.operands
+        type = self.decls.types.function_pointer(instruction.type, [argument.type for argument in arguments])
+        if address.type.space == types.FUNCTION and not self.decls.target.code_section_pointers:
+            callee = self.decl.emit("OpBitcast", type, self.id(address))
+        else:
+            size_type = self.decls.types.id(self.function.module.layout.size_type)
+            callee = self.decl.emit(
+                "OpConvertUToPtr", type, self.decl.emit("OpConvertPtrToU", size_type, self.id(address))
+            )
+        operands = [self.decls.types.id(instruction.type), callee, *[self.id(argument) for argument in arguments]]
+        self.checked("OpFunctionPointerCallINTEL", list(operands), self.id(instruction))
+        # Nothing is known of the callee.
+        self.has_strict_sum = True
 
     def grammar_instruction(self, instruction: Instruction) -> None:
         """An "OpX", "ocl.x" or "glsl.X", checked by the builder."""
@@ -234,8 +255,13 @@ class BodyWriter:
             return
         entry = grammar.find_instruction(op)
         if entry is None:
-            raise Unsupported(f"'{op}' has no SPIR-V form for {self.decls.target.name}", "avoid it")
+            raise Unsupported(
+                f"'{op}' has no SPIR-V form for {self.decls.target.name}",
+                "compute it in another way, or for another target",
+            )
         operands = self.grammar_operands(instruction)
+        if op in _TYPE_FIRST:
+            operands[0] = self.decls.types.id(instruction.operands[0].type)
         if entry.has_type:
             operands.insert(0, self.decls.types.id(instruction.type))
         self.checked(op, operands, self.id(instruction) if entry.has_result else 0)
@@ -263,10 +289,17 @@ class BodyWriter:
 
     def alloca(self, instruction: Instruction) -> None:
         type = self.decls.types.id(instruction.type)
-        initializer = [self.id(operand) for operand in instruction.operands]
-        self.checked("OpVariable", [type, "Function", *initializer], self.id(instruction))
+        self.checked("OpVariable", [type, "Function"], self.id(instruction))
         if not self.shader and instruction.align > self.function.module.layout.align(instruction.source):
-            self.output.decorate(instruction.id, "Alignment", instruction.align)
+            self.decls.align(instruction.id, instruction.align)
+
+    def allocate(self, instruction: Instruction) -> None:
+        """An array whose length is a specialisation constant, given as a pointer to its first element."""
+        ids = self.decls.types
+        array = self.output.intern("OpTypeArray", ids.id(instruction.source), self.id(instruction.operands[0]))
+        variable = self.decl.emit("OpVariable", self.output.intern("OpTypePointer", "Function", array), "Function")
+        self.decls.align(variable, instruction.align or self.function.module.layout.align(instruction.source))
+        self.checked("OpBitcast", [ids.id(instruction.type), variable], self.id(instruction))
 
     def access_operands(self, access: Instruction, pointer: Value) -> list[int]:
         mask = _VOLATILE if access.flags & values.VOLATILE else 0
@@ -276,7 +309,7 @@ class BodyWriter:
         else:
             # Without the operand, an access is taken to have its type's own alignment.
             aligned = access.align not in (0, self.function.module.layout.align(pointer.type.element))
-        return [mask | _ALIGNED, access.align] if aligned else [mask] if mask else []
+        return [mask | _ALIGNED, min(access.align, MAX_ALIGNMENT)] if aligned else [mask] if mask else []
 
     def load(self, instruction: Instruction) -> None:
         access = self.access_operands(instruction, instruction.operands[0])
@@ -355,7 +388,9 @@ _WRITERS: Final[dict[str, Callable[[BodyWriter, Instruction], None]]] = {
     "insertvalue": BodyWriter.insert_value,
     "phi": BodyWriter.phi,
     "call": BodyWriter.call,
+    "callindirect": BodyWriter.call_indirect,
     "alloca": BodyWriter.alloca,
+    "allocate": BodyWriter.allocate,
     "load": BodyWriter.load,
     "store": BodyWriter.store,
     "getelementptr": BodyWriter.element_pointer,

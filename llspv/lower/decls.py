@@ -7,12 +7,15 @@ from typing import Final
 from .. import spirv
 from ..diagnostics import Unsupported
 from ..ir import types
-from ..ir.constants import Address, Aggregate, Null, Scalar, SpecConstant, Undef, i32
+from ..ir.constants import Address, Aggregate, Null, Scalar, SpecConstant, Undef, i32, zero
 from ..ir.types import Decoration, Type
-from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
+from ..ir.values import Argument, Function, Instruction, Module, Symbol, Value, Variable
 from ..options import Options
 from ..spirv import grammar
+from ..spirv.encoding import Operand
 from ..target import Target
+from .function_pointers import plain_entry
+from .imports import likely_cause
 from .types import TypeTable
 
 _PARAMETER_ATTRIBUTES: Final = {
@@ -24,8 +27,18 @@ _PARAMETER_ATTRIBUTES: Final = {
     "nocapture": "NoCapture",
     "readonly": "NoWrite",
 }
+# The most that drivers built on LLVM 13 and earlier can read back. An access may promise less than it knows.
+MAX_ALIGNMENT: Final = 1 << 29
+_OPTNONE: Final = ("SPV_EXT_optnone", "SPV_INTEL_optnone")
+# Decorations that change no result, and that a module goes without unless their extension is allowed.
+_HINTS: Final = {
+    "CacheControlLoadINTEL": "SPV_INTEL_cache_controls",
+    "CacheControlStoreINTEL": "SPV_INTEL_cache_controls",
+    "FPMaxErrorDecorationINTEL": "SPV_INTEL_fp_max_error",
+}
 _MAX_PARAMETERS: Final = 255
-_MAX_NAME_LENGTH: Final = 1000
+# SPIR-V's limit for a string.
+_MAX_NAME_BYTES: Final = 65535
 
 
 def utf8_name(symbol: Symbol) -> str:
@@ -51,20 +64,32 @@ class Decls:
         self.functions: dict[Function, spirv.Function] = {}
         self.pending_bodies: list[Function] = []
         self.pending_initializers: list[Variable] = []
+        # For each function that is only declared, its first call and the caller.
+        self.first_calls: dict[Function, tuple[Instruction, Function]] = {}
         self.constants: dict[Value, int] = {}
         # Overflow is only poison in LLVM but undefined behaviour under these decorations, so they are opt-in.
         self.marks_wrapping = not target.shader and target.allows("SPV_KHR_no_integer_wrap_decoration")
         # The set and number of each extended instruction that the builder has checked once, and that takes only ids.
         self.checked_extended: dict[str, list[int]] = {}
-        self._variables: dict[Variable, int] = {}
+        self.variables: dict[Variable, int] = {}
         self._built_ins: dict[tuple[str, Type], int] = {}
+        self._thunks: dict[Function, Function] = {}
         self._strings: dict[str, int] = {}
         # Ids that are not constants in SPIR-V's sense, so that a composite of them is a specialisation constant.
         self._specialised: set[int] = set()
 
     def name(self, result: int, name: str) -> None:
+        """Whole or not at all: Intel's runtime takes a kernel's name from here, if it is given."""
         if not self.options.strip and name:
-            self.output.name(result, printable(name[:_MAX_NAME_LENGTH]))
+            text = printable(name)
+            if len(text.encode()) <= _MAX_NAME_BYTES:
+                self.output.name(result, text)
+
+    def align(self, result: int, align: int) -> None:
+        """Demand an alignment of a variable."""
+        if align > MAX_ALIGNMENT:
+            raise Unsupported(f"a variable is aligned to {align} bytes", f"align it to at most {MAX_ALIGNMENT}")
+        self.output.decorate(result, "Alignment", align)
 
     def name_local(self, result: int, spelling: str) -> None:
         """`spelling` is as in the IR, where a bare number is no name."""
@@ -73,16 +98,23 @@ class Decls:
 
     def decorate(self, result: int, decorations: tuple[Decoration, ...]) -> None:
         for decoration in decorations:
-            if decoration[0] != "DescriptorSet" or self.target.descriptor_sets:
+            name = str(decoration[0])
+            if name in _HINTS and (self.target.shader or not self.target.allows(_HINTS[name])):
+                continue
+            if name == "EarlyHostAccessINTEL" and self.target.allows("SPV_INTEL_global_variable_host_access"):
+                self.output.decorate(result, "HostAccessINTEL", *decoration[1:])
+            elif name != "DescriptorSet" or self.target.descriptor_sets:
                 self.output.decorate(result, *self.with_ids("Decoration", decoration))
 
-    def with_ids(self, kind: str, enumerant: Decoration) -> list[int | str]:
-        """The IR gives a decoration's or mode's operands as numbers, even where SPIR-V wants a constant's id."""
+    def with_ids(self, kind: str, enumerant: Decoration) -> list[Operand]:
+        """The IR gives a decoration's or mode's operands as integers, also for a constant's id or a float."""
         kinds = grammar.enumerant(kind, enumerant[0]).operands
-        operands = list(enumerant)
+        operands: list[Operand] = list(enumerant)
         for index, operand in enumerate(enumerant[1 : len(kinds) + 1]):
             if grammar.is_id(kinds[index]) and isinstance(operand, int):
                 operands[index + 1] = self.constant(i32(operand))
+            elif kinds[index] == "LiteralFloat" and isinstance(operand, int):
+                operands[index + 1] = Scalar(types.F32, operand).real
         return operands
 
     def string(self, text: str) -> int:
@@ -124,43 +156,55 @@ class Decls:
         self._specialised.add(result)
         return result
 
-    def _address(self, address: Address) -> int:
-        def operation(op: str, type: Type, *operands: int) -> int:
-            return self.output.intern("OpSpecConstantOp", self.types.id(type), op, *operands)
+    def _operation(self, op: str, type: Type, *operands: int) -> int:
+        return self.output.intern("OpSpecConstantOp", self.types.id(type), op, *operands)
 
+    def _address(self, address: Address) -> int:
         base, wanted = address.base, address.type
         if isinstance(base, Function):
             return self.function_address(base, wanted)
         layout = self.module.layout
         offset = Scalar(layout.size_type, address.offset % (1 << layout.pointer_bits))
         if not isinstance(base, Variable):
-            return operation("OpConvertUToPtr", wanted, self.constant(offset))
+            return self._operation("OpConvertUToPtr", wanted, self.constant(offset))
         result, byte_pointer = self.variable(base), types.pointer(base.type.space)
         if self.types.id(base.type) != self.types.id(byte_pointer):
-            result = operation("OpBitcast", byte_pointer, result)
+            result = self._operation("OpBitcast", byte_pointer, result)
         if address.offset:
-            result = operation("OpPtrAccessChain", byte_pointer, result, self.constant(offset))
+            result = self._operation("OpPtrAccessChain", byte_pointer, result, self.constant(offset))
         if not wanted.is_pointer:
-            return operation("OpConvertPtrToU", wanted, result)
+            return self._operation("OpConvertPtrToU", wanted, result)
         if wanted.space == base.type.space:
             return result
         if wanted.space != types.GENERIC or base.type.space == types.CONSTANT:
             raise Unsupported("an initialiser casts between address spaces that do not overlap", "remove the cast")
-        return operation("OpPtrCastToGeneric", wanted, result)
+        return self._operation("OpPtrCastToGeneric", wanted, result)
 
     def function_address(self, function: Function, type: Type) -> int:
-        """A block literal holds its function's address, but clang always calls that function by name."""
-        if "block_invoke" not in function.name:
-            raise Unsupported(f"the address of the function '{function.name}' is taken", "call it by its name")
-        return self.constant(Null(type))
+        """A constant of `type`, which is an integer or any pointer."""
+        if "block_invoke" in function.name:
+            # A block literal holds its function's address, but clang always calls that function by name.
+            return self.constant(zero(type))
+        if self.target.shader:
+            raise Unsupported(f"the address of the function '{function.name}' is kept", "call it by its name")
+        self.target.require("SPV_INTEL_function_pointers", f"the address of '{function.name}'")
+        if function not in self._thunks:
+            self._thunks[function] = plain_entry(function)
+        callee = self._thunks[function]
+        own_type = self.types.function_pointer(callee.result, [argument.type for argument in callee.arguments])
+        address = self.output.intern("OpConstantFunctionPointerINTEL", own_type, self.function(callee).id)
+        if type.is_pointer and type.space == types.FUNCTION and not self.target.code_section_pointers:
+            return self._operation("OpBitcast", type, address)
+        number = self._operation("OpConvertPtrToU", self.module.layout.size_type if type.is_pointer else type, address)
+        return self._operation("OpConvertUToPtr", type, number) if type.is_pointer else number
 
     # Variables
 
     def variable(self, variable: Variable) -> int:
-        found = self._variables.get(variable)
+        found = self.variables.get(variable)
         if found is not None:
             return found
-        result = self._variables[variable] = self.output.variable(self.types.id(variable.type))
+        result = self.variables[variable] = self.output.variable(self.types.id(variable.type))
         self.name(result, variable.name)
         self.decorate(result, variable.decorations)
         initializer = variable.initializer
@@ -170,7 +214,7 @@ class Decls:
             if variable.is_constant:
                 self.output.decorate(result, "Constant")
             if variable.align > self.module.layout.align(variable.content):
-                self.output.decorate(result, "Alignment", variable.align)
+                self.align(result, variable.align)
             if variable.type.space != types.LOCAL:
                 self._link(result, variable, initializer is not None)
         return result
@@ -181,7 +225,7 @@ class Decls:
         if isinstance(initializer, Undef):
             # An initialiser must be a constant, and OpUndef is none.
             initializer = Null(initializer.type)
-        self.output.initialize(self._variables[variable], self.constant(initializer))
+        self.output.initialize(self.variables[variable], self.constant(initializer))
 
     def built_in(self, name: str, type: Type) -> int:
         found = self._built_ins.get((name, type))
@@ -198,7 +242,7 @@ class Decls:
         return any(function.execution_model == "Fragment" for function in self.module.entry_points())
 
     def _link(self, result: int, symbol: Symbol, defined: bool) -> None:
-        if any(decoration[0] in ("LinkageAttributes", 41) for decoration in symbol.decorations):
+        if any(decoration[0] == "LinkageAttributes" for decoration in symbol.decorations):
             return
         if not defined and symbol.linkage != "internal":
             kind = "Import"
@@ -217,13 +261,14 @@ class Decls:
         if found is not None:
             return found
         if not function.blocks and (self.target.shader or function.variadic):
-            remedy = "avoid variadic functions" if function.variadic else "first join its IR to this with llvm-link"
-            raise Unsupported(f"the function '{function.name}' is called but not defined", remedy)
+            raise Unsupported(f"the function '{function.name}' is called but not defined", likely_cause(function))
         if len(function.arguments) > _MAX_PARAMETERS:
             message = f"there are more than SPIR-V's {_MAX_PARAMETERS} parameters"
             raise Unsupported(message, "pass a struct", None, function)
         attributes = function.attributes
         control = "DontInline" if "noinline" in attributes else "Inline" if "alwaysinline" in attributes else "None"
+        if "optnone" in attributes and not self.target.shader and any(map(self.target.allows, _OPTNONE)):
+            control = "OptNoneEXT" if control == "None" else f"{control}|OptNoneEXT"
         parameters = [self.types.id(argument.type) for argument in function.arguments]
         found = self.functions[function] = self.output.function(self.types.id(function.result), parameters, control)
         self.name(found.id, function.name)
@@ -242,6 +287,8 @@ class Decls:
     def _describe_interface(self, function: Function, result: int) -> None:
         if not function.execution_model:
             self._link(result, function, bool(function.blocks))
+        if "referenced-indirectly" in function.attributes and self.target.allows("SPV_INTEL_function_pointers"):
+            self.output.decorate(result, "ReferencedIndirectlyINTEL")
         if function.result.is_int:
             self._parameter_attributes(result, function.result, function.result_attributes)
         qualifiers = function.metadata.get("kernel_arg_type_qual") if function.execution_model else ()
@@ -252,7 +299,7 @@ class Decls:
         self._parameter_attributes(argument.id, argument.type, argument.attributes)
         if argument.type.is_pointer:
             if argument.align and (argument.pointee is not types.VOID or argument.type.space == types.LOCAL):
-                self.output.decorate(argument.id, "Alignment", argument.align)
+                self.output.decorate(argument.id, "Alignment", min(argument.align, MAX_ALIGNMENT))
             if volatile:
                 self.output.decorate(argument.id, "Volatile")
 

@@ -9,6 +9,9 @@ from ..ir.values import Argument, Function, Module
 from ..layout import ArgumentLayout, KernelLayout
 
 _HANDLE_KINDS: Final = {"spirv.Sampler": "sampler", "spirv.Pipe": "pipe", "spirv.Queue": "queue"}
+_SPACES: Final = {types.CONSTANT: "constant", types.LOCAL: "local"}
+# In the order of SPIR-V's AccessQualifier.
+_ACCESS: Final = ("read_only", "write_only", "read_write")
 _READ_ONLY: Final = 0
 
 
@@ -23,7 +26,24 @@ def _describe(kernel: Function) -> KernelLayout:
         name = str(names[ordinal]) if ordinal < len(names) else argument.name[1:].strip('"')
         name = f"arg{ordinal}" if not name or name.isdigit() else name
         arguments.append({"ordinal": ordinal, "name": name, "kind": _kind(argument)})
+        _describe_declaration(arguments[-1], kernel, argument)
     return {"name": kernel.name, "required_workgroup_size": list(kernel.required_size()) or None, "args": arguments}
+
+
+def _describe_declaration(entry: ArgumentLayout, kernel: Function, argument: Argument) -> None:
+    """What `clGetKernelArgInfo` tells of a kernel built from source."""
+
+    def declared(key: str) -> str | None:
+        node = kernel.metadata.get(f"kernel_arg_{key}")
+        return str(node[entry["ordinal"]]) if entry["ordinal"] < len(node) else None
+
+    type = argument.type
+    is_object = type.name in ("spirv.Image", "spirv.Pipe")
+    is_reference = type.is_pointer and "byval" not in argument.attributes
+    entry["type_name"] = declared("type")
+    entry["address_space"] = _SPACES.get(type.space, "global") if is_reference else "global" if is_object else "private"
+    entry["access_qualifier"] = _ACCESS[type.numbers[-1]] if is_object else "none"
+    entry["type_qualifiers"] = (declared("type_qual") or "").split()
 
 
 def _kind(argument: Argument) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from .. import spirv
 from ..diagnostics import Unsupported
 from ..ir.types import VOID
@@ -11,9 +13,12 @@ from ..target import Target
 from .body import BodyWriter
 from .decls import Decls, is_export, utf8_name
 from .errors import explain
+from .imports import unresolved_imports
 from .kernels import argument_strings
 from .pointees import assign_pointees, type_symbols
 from .tables import split_long_tables
+
+_OPENCL_C: Final = 3
 
 
 class Describer:
@@ -66,15 +71,19 @@ class _ModuleWriter:
         entry_points = module.entry_points()
         if self.target.shader and not entry_points:
             raise Unsupported(
-                f"a {self.target.name} module needs an entry point", "join it with its kernels: llvm-link"
+                f"a {self.target.name} module needs an entry point",
+                "join it with its kernels: pass all files, and --link",
             )
         for function in entry_points:
             self.entry_point(function)
         if not self.target.shader:
             self.exports()
-        self.pending()
+        while decls.pending_bodies or decls.pending_initializers:
+            self.pending()
         if not self.target.shader:
             self.contraction(entry_points)
+            if entry_points:
+                module.warnings += unresolved_imports(decls.first_calls, list(decls.variables))
             for kernel in entry_points if self.options.kernel_arg_strings else []:
                 for text in argument_strings(kernel):
                     decls.string(text)
@@ -134,7 +143,7 @@ class _ModuleWriter:
             work += self.callers.pop(work.pop(), [])
         mode = self.options.fp_contract
         for kernel in kernels:
-            stated = any(listed[0] in ("ContractionOff", 31) for listed in kernel.execution_modes)
+            stated = any(listed[0] == "ContractionOff" for listed in kernel.execution_modes)
             if not stated and (mode == "off" or (mode == "on" and kernel in self.strict)):
                 self.output.execution_mode(self.decls.function(kernel).id, "ContractionOff")
 
@@ -144,10 +153,21 @@ class _ModuleWriter:
                 self.decls.name(self.decls.types.ids[type], name)
         files = [function.location.file for function in self.decls.functions if function.location is not None]
         file = [self.decls.string(name) for name in files[:1]] if self.options.debug else []
-        # OpenCL runtimes choose the language version for their built-in library by this.
-        versions = [node for node in self.module.metadata.get("opencl.ocl.version") if isinstance(node, tuple)]
-        numbers = [number for number in (versions[0] if versions else ()) if isinstance(number, int)]
-        if len(numbers) == 2 and (file or not self.target.shader):
-            self.output.emit("OpSource", "OpenCL_C", numbers[0] * 100_000 + numbers[1] * 1000, *file)
-        elif file:
-            self.output.emit("OpSource", "Unknown", 0, *file)
+        language, version = self.source_language()
+        if file or (language and not self.target.shader):
+            self.output.emit("OpSource", language, version, *file)
+
+    def source_language(self) -> tuple[int, int]:
+        """SPIR-V's number for it, and its version. OpenCL runtimes choose their built-in library by these."""
+        if stated := _number_pair(self.module, "spirv.Source"):
+            return stated[0], stated[1]
+        if version := _number_pair(self.module, "opencl.ocl.version"):
+            return _OPENCL_C, version[0] * 100_000 + version[1] * 1000
+        return 0, 0
+
+
+def _number_pair(module: Module, name: str) -> list[int]:
+    """From the first node of that name: linked modules each bring their own."""
+    nodes = [node for node in module.metadata.get(name) if isinstance(node, tuple)]
+    numbers = [number for number in (nodes[0] if nodes else ()) if isinstance(number, int)]
+    return numbers if len(numbers) == 2 else []

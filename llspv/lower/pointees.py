@@ -7,20 +7,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Final
 
+from ..caches import CACHES
 from ..diagnostics import Unsupported
 from ..ir import types
 from ..ir.constants import Null, Scalar, Undef, from_bits, i32
 from ..ir.types import I8, VOID, Type, pointer
-from ..ir.values import Argument, Function, Instruction, Module, Symbol, Value, Variable, resolve
+from ..ir.values import Argument, Function, Instruction, Module, Symbol, Value, resolve
 
 _C_TYPES: Final = {
     **{"char": I8, "bool": I8, "short": types.I16, "int": types.I32, "long": types.I64},
     **{"half": types.F16, "float": types.F32, "double": types.F64},
 }
 _C_POINTER: Final = re.compile(r"u?([a-z]+)(?:(\d+)| __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*")
+_pointees: Final[dict[str, Type]] = CACHES.table()
 
 
 def type_symbols(module: Module) -> None:
@@ -63,8 +64,13 @@ def _type_arguments(function: Function) -> None:
         argument.type = _pointer_to(argument.type.space, pointee)
 
 
-@lru_cache(maxsize=256)
 def _declared_pointee(spelling: str) -> Type:
+    if spelling not in _pointees:
+        _pointees[spelling] = _parse_pointee(spelling)
+    return _pointees[spelling]
+
+
+def _parse_pointee(spelling: str) -> Type:
     found = _C_POINTER.fullmatch(spelling)
     if found is None or found[1] not in _C_TYPES:
         return VOID
@@ -96,7 +102,6 @@ class _PointeeAssigner:
         self.prologue: list[Instruction] = []
         self.function_casts: dict[tuple[Value, Type], Value] = {}
         self.block_casts: dict[tuple[Value, Type], Value] = {}
-        self.private_copies: dict[Value, Value] = {}
         # Pointers that an earlier pass cast to the type that their user needs.
         self.fixed: set[Value] = set()
         self.phis: list[Instruction] = []
@@ -117,7 +122,7 @@ class _PointeeAssigner:
             for index, source in enumerate(phi.blocks):
                 terminator = source.instructions.pop()
                 self.start(source.instructions)
-                phi.operands[index] = self.cast(self.current(phi.operands[index]), phi.type)
+                phi.operands[index] = self.cast(resolve(phi.operands[index]), phi.type)
                 source.instructions.append(terminator)
         if self.prologue:
             self.function.blocks[0].instructions[:0] = self.prologue
@@ -129,7 +134,7 @@ class _PointeeAssigner:
     def visit(self, instruction: Instruction) -> None:
         try:
             if instruction.op != "phi":
-                instruction.operands = [self.current(operand) for operand in instruction.operands]
+                instruction.operands = [resolve(operand) for operand in instruction.operands]
             rule = _RULES.get(instruction.op)
             if rule is None:
                 self.other(instruction)
@@ -138,22 +143,6 @@ class _PointeeAssigner:
         except Unsupported as error:
             error.locate(instruction, self.function)
             raise
-
-    def current(self, value: Value) -> Value:
-        if isinstance(value, Variable) and value.type.space == types.FUNCTION:
-            return self.private_copy(value)
-        return resolve(value)
-
-    def private_copy(self, variable: Variable) -> Value:
-        """OpenCL has no program-scope variables in private memory, but a constant one can be each function's own."""
-        if not variable.is_constant or variable.initializer is None:
-            message = f"the variable '{variable.name}' is in the private address space"
-            raise Unsupported(message, "put it in the global address space, addrspace(1)")
-        if variable not in self.private_copies:
-            copy = self.private_copies[variable] = Instruction("alloca", variable.type, [variable.initializer])
-            copy.source, copy.align = variable.content, variable.align
-            self.prologue.append(copy)
-        return self.private_copies[variable]
 
     def emit(self, op: str, type: Type, operand: Value) -> Instruction:
         self.emitted.append(Instruction(op, type, [operand]))
@@ -283,6 +272,7 @@ class _PointeeAssigner:
 
 _RULES: Final[dict[str, Callable[[_PointeeAssigner, Instruction], None]]] = {
     "alloca": _PointeeAssigner.alloca,
+    "allocate": _PointeeAssigner.alloca,
     "load": _PointeeAssigner.load,
     "store": _PointeeAssigner.store,
     "getelementptr": _PointeeAssigner.element_pointer,

@@ -8,6 +8,8 @@ from .. import spirv
 from ..diagnostics import Unsupported
 from ..ir import types
 from ..ir.types import Decoration, Type
+from ..spirv import grammar
+from ..spirv.encoding import Operand
 from ..target import Target
 
 STORAGE_CLASSES: Final = {
@@ -47,6 +49,8 @@ class TypeTable:
         if type.is_int:
             assert not type.traits & types.ODD_INTEGER, f"{type} was not legalised"
             return output.intern("OpTypeInt", type.bits, int(type.signed))
+        if type is types.BF16:
+            return output.intern("OpTypeFloat", 16, "BFloat16KHR")
         if type.is_float:
             return output.intern("OpTypeFloat", type.bits)
         if type.is_vector:
@@ -67,6 +71,11 @@ class TypeTable:
         # A pointer that stays opaque, in memory or across a module's boundary, is a pointer to bytes.
         pointee = types.I8 if type.element is types.VOID else type.element
         return self.output.intern("OpTypePointer", STORAGE_CLASSES[type.space], self.id(pointee))
+
+    def function_pointer(self, result: Type, parameters: list[Type]) -> int:
+        signature = self.output.intern_list("OpTypeFunction", [self.id(type) for type in (result, *parameters)])
+        storage = "CodeSectionINTEL" if self.target.code_section_pointers else "Function"
+        return self.output.intern("OpTypePointer", storage, signature)
 
     def _array(self, type: Type) -> int:
         element = self.id(type.element)
@@ -91,5 +100,13 @@ class TypeTable:
             return self.output.intern("OpTypeSampledImage", self.id(image))
         # Only kernels give an image an access qualifier.
         numbers = type.numbers[:6] if type.name == "spirv.Image" and self.target.shader else type.numbers
-        parameters = [self.id(field) for field in type.fields]
-        return self.output.intern_list("OpType" + type.name.removeprefix("spirv."), [*parameters, *numbers])
+        entry = grammar.find_instruction("OpType" + type.name.removeprefix("spirv."))
+        if entry is None or not type.name.startswith("spirv."):
+            raise Unsupported(f"SPIR-V has no type '{type.name}'", 'name its OpTypeX as target("spirv.X", ...)')
+        operands: list[Operand] = [self.id(field) for field in type.fields]
+        kinds = entry.operands[len(operands) :]
+        for index, number in enumerate(numbers):
+            # LLVM gives a number also where the instruction takes a constant, as for a matrix's rows.
+            is_id = index < len(kinds) and grammar.is_id(kinds[index])
+            operands.append(self.output.constant_bits(self.id(types.I32), number) if is_id else number)
+        return self.output.intern_list(entry.name, operands)

@@ -91,18 +91,23 @@ def reachable(decls: dict[int, Decl], roots: Iterable[int]) -> list[Decl]:
     """The decls that `roots` reach, each after what it uses. Only functions may be referred to ahead."""
     order: list[Decl] = []
     finished: dict[int, bool] = {}
-    stack = [(Decl(0), iter(roots))]
+    # A constant may hold a function's address. Such a function waits here, so that no cycle passes through it.
+    waiting = list(roots)
+    root = Decl(0)
+    stack = [(root, iter(waiting))]
     while stack:
         user, pending = stack[-1]
         for result in pending:
             decl = decls.get(result)
             if decl is None:
                 continue
-            if result not in finished:
+            if isinstance(decl, Function) and user is not root and not isinstance(user, Function):
+                waiting.append(result)
+            elif result not in finished:
                 finished[result] = False
                 stack.append((decl, iter(decl.dependencies)))
                 break
-            if not finished[result] and not isinstance(decl, Function) and not isinstance(user, Function):
+            elif not finished[result] and not isinstance(decl, Function) and not isinstance(user, Function):
                 raise BuildError("a global variable's initialiser leads back to its own address")
         else:
             stack.pop()

@@ -21,6 +21,16 @@ PAIRS: Final = {
     "PairLiteralIntegerIdRef": ("LiteralContextDependentNumber", "IdRef"),
 }
 
+# What Intel's compiler and runtimes use under numbers that Khronos never listed, in the form of the tables' rows.
+_UNREGISTERED: Final = {
+    "Capability": ("GlobalVariableDecorationsINTEL 6146;;;SPV_INTEL_global_variable_decorations;;",),
+    "Decoration": (
+        "EarlyHostAccessINTEL 6147;LiteralInteger LiteralString;GlobalVariableDecorationsINTEL;;;",
+        "EarlyInitModeINTEL 6148;LiteralInteger;GlobalVariableDecorationsINTEL;;;",
+        "ImplementInCSRINTEL 6149;LiteralInteger;GlobalVariableDecorationsINTEL;;;",
+    ),
+}
+
 # The forms of an operand. A WIDE_NUMBER is as wide as a type that the instruction names.
 ID: Final = 0
 PAIR: Final = 1
@@ -87,7 +97,7 @@ class _Table:
         self.name = name
         self.rows: dict[str | int, str] = {}
         self.entries: dict[str | int, Entry] = {}
-        for row in TABLES[name].splitlines():
+        for row in [*TABLES[name].splitlines(), *_UNREGISTERED.get(name, ())]:
             names, _, fields = row.partition(" ")
             self.rows[int(fields.partition(";")[0])] = row
             for alias in names.split(","):

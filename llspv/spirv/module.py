@@ -133,7 +133,7 @@ class Module:
         self._entry_points.append((entry.name, function, name))
         self._roots.append(function)
 
-    def execution_mode(self, function: int, mode: int | str, *parameters: Operand) -> None:
+    def execution_mode(self, function: int, mode: Operand, *parameters: Operand) -> None:
         op = "OpExecutionModeId" if _takes_ids("ExecutionMode", mode) else "OpExecutionMode"
         self.emit(op, function, mode, *parameters)
 

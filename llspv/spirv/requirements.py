@@ -23,7 +23,9 @@ def _implied_by(capability: str) -> list[str]:
     """The capability and all that declaring it declares."""
     found = [capability]
     for name in found:
-        found.extend(grammar.enumerant("Capability", name).capabilities)
+        # This one implies Shader, and yet is allowed in kernels too.
+        if name != "Int64ImageEXT":
+            found.extend(grammar.enumerant("Capability", name).capabilities)
     return found
 
 

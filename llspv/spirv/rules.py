@@ -40,6 +40,9 @@ class Facts:
     def type_of(self, value: int) -> Definition:
         return self.definition(self.value_types.get(value, 0))
 
+    def is_bfloat(self, type: int) -> bool:
+        return self.definition(type) == ("OpTypeFloat", [16, 0])
+
     def is_zero(self, value: int) -> bool:
         name, words = self.definition(value)
         return name == "OpConstantNull" or (name == "OpConstant" and not any(words))
@@ -101,6 +104,14 @@ def _image_type(facts: Facts, name: str, result_type: int, words: list[int]) -> 
     return [capability for capability, needed in needs.items() if needed]
 
 
+def _matrix_type(facts: Facts, name: str, result_type: int, words: list[int]) -> list[str]:
+    return ["BFloat16CooperativeMatrixKHR"] if facts.is_bfloat(words[0]) else []
+
+
+def _float_dot(facts: Facts, name: str, result_type: int, words: list[int]) -> list[str]:
+    return ["BFloat16DotProductKHR"] if facts.is_bfloat(result_type) else []
+
+
 def _sampler_type(facts: Facts, name: str, result_type: int, words: list[int]) -> list[str]:
     return ["ImageBasic"] if facts.kernel else []
 
@@ -151,6 +162,8 @@ _RULES: Final[dict[str, Rule]] = {
     "OpTypeVector": _vector_type,
     "OpTypePointer": _pointer_type,
     "OpTypeImage": _image_type,
+    "OpTypeCooperativeMatrixKHR": _matrix_type,
+    "OpDot": _float_dot,
     "OpTypeSampler": _sampler_type,
     "OpImageRead": _image_access,
     "OpImageSparseRead": _image_access,

@@ -174,3 +174,61 @@ def test_each_stage_can_be_dumped():
         (dump,) = dumps
         assert "@shallow" in dump
         assert ("call @_Z13get_global_idj" in dump) == (stage == "read")
+
+
+@pytest.mark.parametrize("length", [1500, 70_000])
+def test_a_long_kernel_name_is_kept(opencl, length):
+    name = "k" * length
+    assert (
+        opencl.run(compile_cl(f"kernel void {name}(global int *p) {{ *p = 3; }}"), name, [np.zeros(1, np.int32)])[0]
+        == 3
+    )
+
+
+def test_llvms_largest_alignment(device):
+    """LLVM gives it to an access through null."""
+    ir = """target triple = "spir64"
+    define spir_kernel void @test(ptr addrspace(1) %p, i32 %never) {
+      %taken = icmp ne i32 %never, 0
+      br i1 %taken, label %null, label %end
+    null:
+      %x = load i32, ptr addrspace(1) null, align 4294967296
+      call void @llvm.memcpy(ptr addrspace(1) align 4294967296 null,
+                             ptr addrspace(1) align 4294967296 %p, i64 8, i1 false)
+      br label %end
+    end:
+      %y = phi i32 [5, %0], [%x, %null]
+      store i32 %y, ptr addrspace(1) %p
+      ret void
+    }"""
+    assert device.run(ir, "test", [np.zeros(2, np.int32), np.int32(0)])[0][0] == 5
+
+
+def test_an_import_beside_a_kernel_gets_a_warning():
+    declarations = """inline int helper(int x) { return x; }
+    global void *malloc(size_t); int __attribute__((overloadable)) sin(int, int); extern constant int table[2];"""
+    body = "void k(global int *p) { *p = helper(*p) + helper(sin(1, 2)) + table[*p] + !malloc(4); }"
+    warnings = [str(each) for each in llspv.translate(compile_cl(f"{declarations} kernel {body}", level="O0")).warnings]
+    causes = {"helper": "add `static`", "_Z3sinii": "none has these parameters", "malloc": "no heap", "table": "--link"}
+    assert len(warnings) == len(causes)
+    for (name, cause), warning in zip(causes.items(), warnings, strict=True):
+        assert f"'{name}'" in warning and cause in warning
+    assert not llspv.translate(compile_cl(declarations + body, level="O0")).warnings
+
+
+@pytest.mark.parametrize(
+    ("environment", "clang"), [("opencl", 14), ("opencl", 22), ("vulkan1.3", 19), ("opengl4.6", 19)]
+)
+def test_the_layout_tells_how_each_argument_is_declared(environment, clang):
+    source = """typedef struct { int a, b; } Pair;
+    kernel void k(global const float4 *restrict a, constant int *b, local volatile uint *c,
+                  Pair d, write_only image2d_t e) {}"""
+    (kernel,) = llspv.translate(compile_cl(source, clang), target_env=environment).layout["kernels"]
+    keys = ("type_name", "address_space", "access_qualifier", "type_qualifiers")
+    assert [[argument[key] for key in keys] for argument in kernel["args"]] == [
+        ["float4*", "global", "none", ["restrict", "const"]],
+        ["int*", "constant", "none", ["const"]],
+        ["uint*", "local", "none", ["volatile"]],
+        ["Pair", "private", "none", []],
+        ["image2d_t", "global", "write_only", []],
+    ]

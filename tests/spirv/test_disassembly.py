@@ -65,6 +65,9 @@ def test_every_enumerant_of_a_decoration():
     module.memory_model("Logical", "GLSL450")
     target, written = module.intern("OpTypeVoid"), 0
     for name in grammar.names("Decoration"):
+        # spirv-as knows only what Khronos lists.
+        if "GlobalVariableDecorationsINTEL" in grammar.enumerant("Decoration", name).capabilities:
+            continue
         kinds = [kind.rstrip("*") for kind in grammar.enumerant("Decoration", name).operands]
         operands = [
             grammar.names(kind)[-1] if grammar.is_enum(kind) else "x" if "String" in kind else 1 for kind in kinds
