@@ -8,7 +8,19 @@ from ..caches import CACHES
 from ..diagnostics import Unsupported
 from ..ir.values import Function
 from . import (
-    atomics, bits, conversions, enqueue, groups, images, intel, numeric, pipes, pointers, spirv_calls, synchronisation, workitem,
+    atomics,
+    bits,
+    conversions,
+    enqueue,
+    groups,
+    images,
+    intel,
+    numeric,
+    pipes,
+    pointers,
+    spirv_calls,
+    synchronisation,
+    workitem,
 )
 from .call import Builtin, Row
 from .demangle import Signature, demangle

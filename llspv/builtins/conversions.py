@@ -80,7 +80,10 @@ def _rows() -> dict[str, Row]:
                 rows[f"vstore{stem}{length}{mode}"] = Row("fip", f"ocl.vstore{form}{rounding and '_r'}", _store)
                 rows[f"vload{stem}{length}"] = Row("ip", f"ocl.vload{form}", _load)
     for length in LENGTHS[1:]:
-        rows[f"vload{length}"], rows[f"vstore{length}"] = Row("ip", "ocl.vloadn", _load), Row("nip", "ocl.vstoren", _store)
+        rows[f"vload{length}"], rows[f"vstore{length}"] = (
+            Row("ip", "ocl.vloadn", _load),
+            Row("nip", "ocl.vstoren", _store),
+        )
     return rows
 
 

@@ -53,7 +53,9 @@ def _block_places(builder: Builder, address: Value, type: Type) -> list[Value]:
     """A work-item's lanes lie one sub-group's width apart."""
     own, width = _own_id(builder), _width(builder)
     indices = [builder.add(own, builder.mul(width, lane)) if lane else own for lane in range(type.count)]
-    return [builder.element_pointer(type.scalar, address, builder.resize(at, builder.layout.size_type)) for at in indices]
+    return [
+        builder.element_pointer(type.scalar, address, builder.resize(at, builder.layout.size_type)) for at in indices
+    ]
 
 
 def _block_read(call: Call, operands: list[Value]) -> Value:
@@ -146,7 +148,9 @@ def _split_barrier(call: Call) -> Value:
     return DROP if arrives else barrier(call)
 
 
-_BLOCKS: Final = [element + length for element in ("", "_uc", "_us", "_ui", "_ul") for length in LENGTHS if length != "3"]
+_BLOCKS: Final = [
+    element + length for element in ("", "_uc", "_us", "_ui", "_ul") for length in LENGTHS if length != "3"
+]
 
 ROWS: Final = {
     "intel_sub_group_shuffle": Row("ni", "OpSubgroupShuffleINTEL", _either),

@@ -7,6 +7,7 @@ from ..ir.constants import member_of
 from ..ir.ops import is_pure
 from ..ir.values import Function, Instruction, Value
 
+
 def remove_dead_code(function: Function) -> None:
     """Drop each pure instruction that no effect depends on, cycles of phis included. Replacements must be applied."""
     pending: list[Instruction] = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from ..diagnostics import Unsupported
+from ..diagnostics import UNDEFINED_REMEDY, Unsupported
 from ..ir.types import LOCAL
 from ..ir.values import Function, Instruction, Variable
 
@@ -29,7 +29,7 @@ def likely_cause(function: Function) -> str:
         return f"it is probably part of a compiler's run-time library, which a device lacks: {_LINK}"
     if name.startswith("_Z"):
         return f"if it is meant to be a built-in, none has these parameters; otherwise {_LINK}"
-    return f"if it is defined as `inline`, add `static`; otherwise {_LINK}"
+    return UNDEFINED_REMEDY
 
 
 def unresolved_imports(

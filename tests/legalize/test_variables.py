@@ -51,6 +51,8 @@ def test_private_constants_may_point_to_each_other(opencl):
     @b = internal constant {{ ptr, i32 }} {{ ptr @a, i32 7 }}
     @shared = internal addrspace(1) global ptr addrspace(4) addrspacecast (ptr @c to ptr addrspace(4))
     @c = internal constant i32 9
+    !opencl.ocl.version = !{{!0}}
+    !0 = !{{i32 2, i32 0}}
     define spir_kernel void @test(ptr addrspace(1) %out) {{
       %b = load volatile ptr, ptr @a
       %a = load ptr, ptr %b
@@ -79,6 +81,8 @@ def test_a_shared_variable_cannot_hold_a_private_address():
 
 def test_a_private_variable_that_nothing_writes_is_a_constant(opencl):
     ir = f"""{HEADER}@initial = private global [2 x i32] [i32 3, i32 4]
+    !opencl.ocl.version = !{{!0}}
+    !0 = !{{i32 1, i32 2}}
     define spir_kernel void @test(ptr addrspace(1) %out) {{
       %second = getelementptr i32, ptr @initial, i64 1
       call void @llvm.memcpy(ptr addrspace(1) %out, ptr %second, i64 4, i1 false)

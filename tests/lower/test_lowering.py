@@ -209,7 +209,12 @@ def test_an_import_beside_a_kernel_gets_a_warning():
     global void *malloc(size_t); int __attribute__((overloadable)) sin(int, int); extern constant int table[2];"""
     body = "void k(global int *p) { *p = helper(*p) + helper(sin(1, 2)) + table[*p] + !malloc(4); }"
     warnings = [str(each) for each in llspv.translate(compile_cl(f"{declarations} kernel {body}", level="O0")).warnings]
-    causes = {"helper": "add `static`", "_Z3sinii": "none has these parameters", "malloc": "no heap", "table": "--link"}
+    causes = {
+        "helper": "`static inline`",
+        "_Z3sinii": "none has these parameters",
+        "malloc": "no heap",
+        "table": "--link",
+    }
     assert len(warnings) == len(causes)
     for (name, cause), warning in zip(causes.items(), warnings, strict=True):
         assert f"'{name}'" in warning and cause in warning
