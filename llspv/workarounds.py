@@ -25,7 +25,7 @@ WORKAROUNDS = {
     "aggregate-phis": Workaround(
         *_INTEL,
         "Crashes on a phi of a struct or array, as NVIDIA's OpenGL driver does",
-        "legalize/test_aggregate_phis.py",
+        "legalize/test_workarounds.py",
     ),
     "aggregate-returns": Workaround(
         *_INTEL,
