@@ -73,6 +73,8 @@ class BodyReader:
         self.hoisted: dict[Value, Value] = {}
         self.indirect_calls: list[Instruction] = []
         self.latches: dict[Block, dict[str, int]] = {}
+        # Each debug record's text, with its block's instructions and how many come before it.
+        self.records: list[tuple[list[Instruction], int, str]] = []
 
     def read(self, start: i64, end: i64) -> None:
         """The body lies between these positions in the module's text."""
@@ -87,8 +89,7 @@ class BodyReader:
             if data[at] != ord(" "):
                 at = self.read_label(text, at)
             elif data[at + 2] == ord(" "):
-                # A debug record.
-                at = text.index("\n", at)
+                at = self.read_record(text, at)
             else:
                 line.scan(at)
                 self.read_instruction(self.find_shape())
@@ -100,8 +101,8 @@ class BodyReader:
             operands = instruction.operands
             for index in range(len(operands)):
                 if type(operands[index]) is Value:
-                    name = operands[index].name
-                    operands[index] = self.numbered[int(name[1:])] if name[1].isdigit() else self.named[name]
+                    operands[index] = self.local(operands[index].name)
+        records = [(instructions[index], record) for instructions, index, record in self.records]
         if tokens is not None:
             tokens.extend_loops(function)
         for call in self.indirect_calls:
@@ -112,6 +113,18 @@ class BodyReader:
             order_blocks(function)
         if self.latches:
             self.place_loop_hints()
+        if records:
+            self.scope.nodes.read_records(function, records, self.local)
+
+    def local(self, name: str) -> Value:
+        return self.numbered[int(name[1:])] if name[1].isdigit() else self.named[name]
+
+    def read_record(self, text: str, at: int) -> int:
+        """Gives the line's end."""
+        end = text.index("\n", at)
+        if self.scope.nodes.reads_records:
+            self.records.append((self.instructions, len(self.instructions), text[at:end]))
+        return end
 
     def block(self, name: str) -> Block:
         found = self.blocks.get(name)

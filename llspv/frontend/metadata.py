@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from ..diagnostics import Unsupported
 from ..ir.constants import Scalar
-from ..ir.values import Location, Metadata
+from ..ir.values import Function, Instruction, Location, Metadata, Value
 from ..options import MAX_NESTING
 from .syntax import Parser, Scope, tokenize, unquote
 
 
 class NodeTable:
-    """`lines[n]` is the line of node `!n`."""
+    """`lines[n]` is the line of node `!n`. It reads source lines; the table in `debug/` reads all the rest too."""
 
     def __init__(self, lines: list[str], scope: Scope) -> None:
         self.lines = lines
         self.scope = scope
+        self.reads_records = False
         self._nodes: dict[str, tuple[object, ...]] = {}
         self._locations: dict[str, Location | None] = {}
         self._files: dict[str, str] = {}
@@ -26,7 +28,7 @@ class NodeTable:
         found = self._nodes.get(reference)
         if found is None:
             self._nodes[reference] = ()
-            found = self._nodes[reference] = self.operands(self._line(reference), depth)
+            found = self._nodes[reference] = self.operands(self.line(reference), depth)
         return found
 
     def operands(self, line: str, depth: int = 0) -> tuple[object, ...]:
@@ -71,27 +73,32 @@ class NodeTable:
     def location(self, reference: str) -> Location | None:
         """Of a DILocation, a DISubprogram or a DIGlobalVariableExpression."""
         if reference not in self._locations:
-            self._locations[reference] = self._read_location(reference)
+            self._locations[reference] = self.read_location(reference)
         return self._locations[reference]
 
-    def _read_location(self, reference: str) -> Location | None:
-        text = self._line(reference)
+    def read_location(self, reference: str) -> Location | None:
+        text = self.line(reference)
         if variable := _field(text, "var: "):
-            return self._read_location(variable)
+            return self.read_location(variable)
         line = int(_field(text, "line: ") or "0")
         scope = reference if _field(text, "file: ") else _field(text, "scope: ")
         if not line or not scope.startswith("!"):
             return None
-        return Location(self._file(scope), line, int(_field(text, "column: ") or "0"))
+        return Location(self.file(scope), line, int(_field(text, "column: ") or "0"))
 
-    def _line(self, reference: str) -> str:
+    def read_records(
+        self, function: Function, records: list[tuple[Instruction, str]], find: Callable[[str], Value]
+    ) -> None:
+        """Take a body's debug records, each with the instruction that follows it. `find` gives a local by its name."""
+
+    def line(self, reference: str) -> str:
         return self.lines[int(reference[1:])]
 
-    def _file(self, scope: str) -> str:
+    def file(self, scope: str) -> str:
         found = self._files.get(scope)
         if found is None:
-            file = _field(self._line(scope), "file: ")
-            name = unquote(_field(self._line(file), "filename: ")) if file.startswith("!") else ""
+            file = _field(self.line(scope), "file: ")
+            name = unquote(_field(self.line(file), "filename: ")) if file.startswith("!") else ""
             found = self._files[scope] = name and os.path.normpath(name)
         return found
 
