@@ -28,6 +28,10 @@ class ArgumentLayout(TypedDict):
     type: NotRequired[str]
     spec_id: NotRequired[int]
     element_size: NotRequired[int]
+    # Of an image: 1d, 2d, 3d, 1d_array, 2d_array, 1d_buffer, 2d_msaa or 2d_array_msaa.
+    image_type: NotRequired[str]
+    # Of an image whose texels the kernel accesses: float or integer.
+    texels: NotRequired[str]
     # Of a buffer or an address: none, read, write or read_write.
     access: NotRequired[str]
     # Of a buffer that the kernel can tell from null: the specialisation constant that the host sets to 1 for null.

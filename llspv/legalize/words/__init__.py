@@ -58,7 +58,7 @@ def _is_index_arithmetic(instruction: Instruction) -> bool:
     return op not in ("mul", "xor") or not any(_is_mixing_constant(value) for value in values)
 
 
-def narrow_indices(module: Module) -> None:
+def narrow_indices(module: Module, lacks_int64: bool) -> None:
     wide = {function: _wide_instructions(function) for function in module.definitions()}
     fitting = [function for function, found in wide.items() if all(_is_index_arithmetic(each) for each in found)]
     signatures = [function for function in wide if _has_wide_signature(function)]

@@ -112,17 +112,17 @@ def _multiply(b: Builder, instruction: Instruction) -> Value:
     return Pair(low, b.add(carried, b.add(_times(b, x.low, y.high), _times(b, x.high, y.low))))
 
 
-def _word_logic(b: Builder, op: str, x: Value, y: Value) -> Value:
-    if op == "and":
+def _word_logic(b: Builder, logic: Instruction, x: Value, y: Value) -> Value:
+    if logic.op == "and":
         for one, other in ((x, y), (y, x)):
             if known_bits(one) in (0, _ALL_ONES):
                 return other if known_bits(one) else one
-    return b.binary(op, x, y)
+    return b.binary(logic.op, x, y, logic.flags)
 
 
 def _logic(b: Builder, instruction: Instruction) -> Value:
     x, y = _operands(instruction)
-    return Pair(_word_logic(b, instruction.op, x.low, y.low), _word_logic(b, instruction.op, x.high, y.high))
+    return Pair(_word_logic(b, instruction, x.low, y.low), _word_logic(b, instruction, x.high, y.high))
 
 
 def _shift(b: Builder, instruction: Instruction) -> Value:

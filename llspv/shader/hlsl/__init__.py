@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from ...diagnostics import Unsupported
 from ...ir.builder import rewrite_module
 from ...ir.values import Module
 from ...layout import Layout
 from ...target import Target
-from ..memory import lower_memory
+from ..memory import MemoryLowering
+from ..memory.arguments import spec_constant_ids
 from . import intrinsics, textures
 from .discard import expand_discards
+from .handles import HandlePointers, use_rules
 from .interface import Interface
 from .resources import Resources
-from .stages import Stage, list_spec_constants
-from .tracing import Tracer
+from .stages import Stage
 
 
 def adapt_hlsl(module: Module, target: Target, layout: Layout) -> Callable[[], None]:
@@ -26,12 +26,25 @@ def adapt_hlsl(module: Module, target: Target, layout: Layout) -> Callable[[], N
     _drop_kernels(module, layout)
     interface = Interface(module, target, [stage.workgroup_size for stage in stages])
     resources = Resources(module, target)
-    used = Tracer(module, interface.roots | resources.roots).run()
-    resources.bind()
-    expand_discards(module, target, stages)
-    layout["shaders"] = [stage.finish(used, layout) for stage in stages]
-    list_spec_constants(module, layout)
-    return partial(lower_memory, module, target, layout)
+    roots = list(dict.fromkeys((interface.roots | resources.roots).values()))
+    bound = HandlePointers(module, interface.roots | resources.roots).convert()
+
+    def lower() -> None:
+        memory = MemoryLowering(module, target, layout, bound)
+        for root in roots:
+            root.owner.read |= root.read
+        resources.assign_bindings()
+        for root in roots:
+            if root.used:
+                root.declare(memory.declarations, bool(memory.synchronising))
+        layout["shaders"] = [stage.finish(roots, memory.used_by(stage.entry), layout) for stage in stages]
+        memory.rewrite(use_rules)
+        expand_discards(module, target, stages)
+        # The IR does not keep their names.
+        for number in spec_constant_ids(module):
+            layout.setdefault("spec_constants", {})[f"constant_{number}"] = number
+
+    return lower
 
 
 def _drop_kernels(module: Module, layout: Layout) -> None:

@@ -6,23 +6,38 @@ which they take 16. So `float3 a[2]` has the stride 20 in the IR, and 16 in the 
 
 from __future__ import annotations
 
+from math import gcd
 from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder
+from ...ir.constants import Scalar
 from ...ir.datalayout import DataLayout, round_up
 from ...ir.types import VOID, Type, array
 from ...ir.values import Value
-from .descriptors import BufferRoot, is_padding
-from .places import Offset, Place, Root, either
+from ...legalize.access import alignment_at
+from ..memory.access import Place, Storage
+from ..memory.declarations import Declarations
+from ..memory.offsets import Indexer, Offset
+from .descriptors import BufferRoot
+from .roots import Root
 
 ROW: Final = 16
+
+
+def _is_padding(type: Type) -> bool:
+    return type.name == "spirv.Padding"
+
+
+def _is_dense(array: Type) -> bool:
+    """A matrix is an array of scalars with no padding. A real one has padding, or only one element."""
+    return array.element.is_int or array.element.is_float
 
 
 def _as_array(type: Type) -> Type:
     """An array of padded elements is spelled `{[N x {T, padding}], T}`, since its last has no padding."""
     rows = type.fields[0] if type.kind == "struct" and type.count == 2 else VOID
-    if rows.kind == "array" and rows.element.fields[:1] == type.fields[1:] and is_padding(rows.element.fields[-1]):
+    if rows.kind == "array" and rows.element.fields[:1] == type.fields[1:] and _is_padding(rows.element.fields[-1]):
         return array(rows.element, rows.count + 1)
     return type
 
@@ -30,7 +45,7 @@ def _as_array(type: Type) -> Type:
 def host_size(layout: DataLayout, type: Type) -> int:
     """Up to the end of its last number."""
     type = _as_array(type)
-    if type.kind == "array":
+    if type.kind == "array" and not _is_dense(type):
         size = host_size(layout, type.element)
         return round_up(size, ROW) * max(type.count - 1, 0) + size
     if type.kind != "struct":
@@ -44,7 +59,7 @@ def host_offsets(layout: DataLayout, type: Type) -> dict[int, int]:
     offsets: dict[int, int] = {}
     stated = stated_end = end = 0
     for index, field in enumerate(type.fields):
-        if is_padding(field):
+        if _is_padding(field):
             stated += layout.size(field)
             continue
         is_aggregate = field.kind in ("array", "struct")
@@ -56,51 +71,69 @@ def host_offsets(layout: DataLayout, type: Type) -> dict[int, int]:
     return offsets
 
 
-def _on_host(b: Builder, type: Type, offset: Offset) -> Offset:
+def _on_host(b: Builder, indexer: Indexer, type: Type, offset: Offset) -> Offset:
     type = _as_array(type)
-    if type.kind == "array":
-        element, rest = offset.divide(b, b.layout.size(type.element))
-        return _on_host(b, type.element, rest).indexed(b, element, round_up(host_size(b.layout, type.element), ROW))
+    if type.kind == "array" and not _is_dense(type):
+        element, rest = indexer.divide(b, offset, b.layout.size(type.element))
+        start, stride = _on_host(b, indexer, type.element, rest), round_up(host_size(b.layout, type.element), ROW)
+        if isinstance(element, Scalar):
+            return start.plus(element.signed * stride)
+        return indexer.advance(b, start, 0, [(element, stride)])
     if type.kind != "struct":
         return offset
     found: Offset | None = None
     for index, start_on_host in host_offsets(b.layout, type).items():
-        start = b.layout.offset(type, index)
-        if found is not None and not offset.terms and offset.constant < start:
+        first = b.layout.offset(type, index)
+        if found is not None and offset.index is None and offset.constant < first:
             break
-        member = _on_host(b, type.fields[index], offset.plus(-start)).plus(start_on_host)
-        if found is not None and offset.terms:
-            member = either(b, b.compare("uge", offset.value(b), start), member, found)
+        member = _on_host(b, indexer, type.fields[index], offset.plus(-first)).plus(start_on_host)
+        if found is not None and offset.index is not None:
+            step, is_there = gcd(member.divisor, found.divisor), b.compare("uge", indexer.in_units(b, offset, 1), first)
+            member = Offset(b.select(is_there, *[indexer.in_units(b, x, step) for x in (member, found)]), step, 0)
         found = member
     return found or offset
 
 
-def _is_in_padding(layout: DataLayout, type: Type, offset: int) -> bool:
+def _follows_gap(layout: DataLayout, type: Type, offset: int) -> bool:
+    """Whether it is in, or after, padding between the members of a struct."""
     while type.kind in ("array", "struct") and 0 <= offset < layout.size(type):
+        type = _as_array(type)
         if type.kind == "array":
             type, offset = type.element, offset % layout.size(type.element)
-        else:
-            index = sum([layout.offset(type, later) <= offset for later in range(1, type.count)])
-            type, offset = type.fields[index], offset - layout.offset(type, index)
-    return is_padding(type)
+            continue
+        index = layout.member_at(type, offset)
+        if any(_is_padding(field) for field in type.fields[: min(index + 1, type.count - 1)]):
+            return True
+        type, offset = type.fields[index], offset - layout.offset(type, index)
+    return False
 
 
 class MemberRoot(Root):
     def __init__(self, name: str, content: Type, buffer: BufferRoot, start: int) -> None:
         super().__init__(name, VOID)
         self.content = content
-        self.buffer = buffer
         self.start = start
         self.owner = buffer
 
-    def load(self, b: Builder, place: Place, type: Type) -> Value:
-        if type.kind in ("array", "struct"):
-            parts = [place.moved(place.type, place.offset.plus(b.layout.offset(type, at))) for at in range(type.count)]
-            return b.construct(type, [self.load(b, part, type.member(at)) for at, part in enumerate(parts)])
-        if _is_in_padding(b.layout, self.content, place.offset.constant):
+    def declare(self, declarations: Declarations, coherent: bool) -> None:
+        self.refuse_writes("cbuffer member")
+        declarations.places[self] = (_MemberStorage(self, declarations.places[self.owner][0]), 0)
+
+
+class _MemberStorage(Storage):
+    def __init__(self, root: MemberRoot, buffer: Storage) -> None:
+        super().__init__()
+        self.has_atomics = False
+        self.root = root
+        self.buffer = buffer
+
+    def load(self, b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
+        root = self.root
+        if _follows_gap(b.layout, root.content, place.offset.constant):
             raise Unsupported(
-                f"the padding in '{self.name}' is read: clang 22 misplaces the members of a padded struct in a cbuffer",
+                f"'{root.name}' is read past a gap between its members, which clang 22 misplaces in a cbuffer",
                 "order or pad the struct's members so that no gap is left between them",
             )
-        offset = _on_host(b, self.content, place.offset).plus(self.start)
-        return self.buffer.load(b, place.moved(place.type, offset), type)
+        offset = _on_host(b, place.indexer, root.content, place.offset).plus(root.start)
+        alignment = max(alignment_at(ROW, offset.divisor), min(alignment, type.bits // 8))
+        return self.buffer.load(b, place.moved(self.buffer, offset), type, alignment, flags)

@@ -6,14 +6,14 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, rewrite_module
-from ...ir.constants import constant, zero
+from ...ir.constants import Aggregate, constant, zero
 from ...ir.types import BOOL, HAS_INT64, I32, INPUT, OUTPUT, VOID, Decoration, Type, pointer
 from ...ir.values import Instruction, Module, Value, Variable
 from ...layout import InterfaceVariable
 from ...target import OPENGL, Target
-from .annotations import literal, name_of, named, parameters
-from .places import Place, Root
-from .typed import TypedMemory
+from ..memory.declarations import Declarations
+from .roots import Root, literal, parameters
+from .typed import InterfaceStorage
 
 _BOOLEANS: Final = ("FrontFacing", "HelperInvocation", "FullyCoveredEXT")
 _INTERPOLATION: Final = ("Flat", "NoPerspective", "Centroid", "Sample")
@@ -46,7 +46,6 @@ class InterfaceRoot(Root):
         self.variable = Variable(pointer(space, content), name, content)
         self.variable.decorations = (*decorations, ("BuiltIn", builtin)) if builtin else decorations
         self.location = literal(decorations, "Location")
-        self._declared = False
         self._has_interpolation = any(each[0] in _INTERPOLATION for each in decorations)
         self._interpolated: bool | None = None
 
@@ -67,6 +66,10 @@ class InterfaceRoot(Root):
         elif exact and not self.has("PerVertexKHR"):
             variable.decorations = (*[each for each in variable.decorations if each[0] != "Flat"], ("Flat",))
 
+    def move_to(self, location: int) -> None:
+        others = [each for each in self.variable.decorations if each[0] != "Location"]
+        self.location, self.variable.decorations = location, (("Location", location), *others)
+
     def slots(self, per_vertex: bool) -> list[tuple[int, int, int]]:
         """The location, the component and the blend index of each part. `per_vertex` data has an outer array."""
         content, decorations = self.variable.content, self.variable.decorations
@@ -86,28 +89,10 @@ class InterfaceRoot(Root):
             described["builtin"] = self.builtin
         return described
 
-    def operand(self, b: Builder, place: Place, user: Instruction) -> Value:
-        if not user.op.startswith("glsl.InterpolateAt"):
-            raise self.misuse()
-        return self._memory(b).address(place.offset, user.type)
-
-    def load(self, b: Builder, place: Place, type: Type) -> Value:
-        if self.variable.content is BOOL:
-            return b.resize(b.spirv("OpLoad", BOOL, self._memory(b).whole()), type)
-        return self._memory(b).load(place.offset, type)
-
-    def store(self, b: Builder, place: Place, value: Value) -> None:
-        if self.is_input:
-            raise Unsupported(f"the input '{self.name}' is written", "copy it to a variable first")
-        self._memory(b).store(place.offset, value)
-
-    def _memory(self, b: Builder) -> TypedMemory:
-        if not self._declared:
-            self._declare(b.module)
-        return TypedMemory(b, self.variable, self.variable.content, [])
-
-    def _declare(self, module: Module) -> None:
+    def declare(self, declarations: Declarations, coherent: bool) -> None:
         content = self.variable.content
+        if self.is_input:
+            self.refuse_writes("input")
         if bool(self.builtin) == (self.location is not None):
             raise Unsupported(
                 f"'{self.name}' needs either a Location or a BuiltIn", "give it one in !spirv.Decorations"
@@ -118,8 +103,7 @@ class InterfaceRoot(Root):
                 f"'{self.name}' has the type {content}, which no input or output can have",
                 "use 16-, 32- or 64-bit numbers, and vectors of up to four",
             )
-        module.add_variable(self.variable)
-        self._declared = True
+        declarations.places[self] = (InterfaceStorage(declarations.resources.add(self.variable)), 0)
 
 
 class Interface:
@@ -138,9 +122,13 @@ class Interface:
         rewrite_module(module, {"builtin": self._read_builtin})
 
     def _add(self, variable: Variable) -> None:
-        decorations = named("Decoration", variable.decorations, variable)
+        decorations = variable.decorations
         key = parameters(decorations, "BuiltIn")
-        builtin = name_of("BuiltIn", key[0], variable) if key else ""
+        builtin = str(key[0]) if key else ""
+        if builtin == "WorkgroupSize":
+            # In a shader only a constant may be this built-in.
+            variable.initializer, variable.is_constant = self._workgroup_size(variable.content), True
+            return
         builtin = self._renamed.get(builtin, builtin)
         first = self._builtins.setdefault((variable.type.space, builtin), variable) if builtin else variable
         if first is variable:
@@ -156,9 +144,9 @@ class Interface:
         if name == "GlobalOffset":
             return zero(type)
         if name in ("WorkgroupSize", "EnqueuedWorkgroupSize"):
-            return self._workgroup_size(b, type)
+            return self._workgroup_size(type)
         if name == "GlobalSize":
-            return b.mul(b.emit("builtin", type, detail="NumWorkgroups"), self._workgroup_size(b, type))
+            return b.mul(b.emit("builtin", type, detail="NumWorkgroups"), self._workgroup_size(type))
         name = "SubgroupSize" if name == "SubgroupMaxSize" else self._renamed.get(name, name)
         content = type.with_scalar(I32) if type.scalar.is_int else type
         if (INPUT, name) not in self._builtins:
@@ -167,7 +155,7 @@ class Interface:
             self._add(variable)
         return b.resize(b.load(content, self._builtins[INPUT, name]), type.scalar)
 
-    def _workgroup_size(self, b: Builder, type: Type) -> Value:
+    def _workgroup_size(self, type: Type) -> Value:
         if len(set(self._sizes)) != 1 or len(self._sizes[0]) != type.count:
             raise Unsupported("the work-group size is read, but the module has no one size", "pick one with --entry")
-        return b.construct(type, [constant(type.scalar, int(size)) for size in self._sizes[0]])
+        return Aggregate(type, [constant(type.element, int(size)) for size in self._sizes[0]])

@@ -27,7 +27,7 @@ _DIRECT: Final = {
     "smoothstep": "glsl.SmoothStep", "step": "glsl.Step",
     "nclamp": "glsl.NClamp", "sclamp": "glsl.SClamp", "uclamp": "glsl.UClamp",
     "packhalf2x16": "glsl.PackHalf2x16", "unpackhalf2x16": "glsl.UnpackHalf2x16",
-    "isinf": "OpIsInf", "isnan": "OpIsNan",
+    "isinf": "OpIsInf", "isnan": "OpIsNan", "discard": "OpDemoteToHelperInvocation",
 }  # fmt: skip
 _DERIVATIVES: Final = {
     "ddx": "OpDPdx", "ddx.coarse": "OpDPdxCoarse", "ddx.fine": "OpDPdxFine",

@@ -11,10 +11,9 @@ from ...ir.datalayout import round_up
 from ...ir.types import LOCAL, PUSH_CONSTANT, RUNTIME, STORAGE_BUFFER, UNIFORM, VOID, Type
 from ...ir.values import Instruction, Module, Value, Variable
 from ...target import Target
-from .annotations import literal, named
 from .cbuffers import ROW, MemberRoot, host_offsets, host_size
-from .descriptors import Binding, BufferRoot, Descriptor, HandleRoot
-from .places import Root
+from .descriptors import Binding, BufferRoot, HandleRoot, ResourceRoot
+from .roots import Root, literal
 
 _PREFIX: Final = "llvm.spv.resource."
 _BARRIERS: Final = ("OpControlBarrier", "OpMemoryBarrier")
@@ -44,7 +43,7 @@ class Resources:
         self.target = target
         # The root of each global, and of each call that makes a handle.
         self.roots: dict[Value, Root] = {}
-        self._known: dict[tuple[int, int, str, Type], Descriptor] = {}
+        self._known: dict[tuple[int, int, str, Type], ResourceRoot] = {}
         # Implicit bindings, by the order of declaration that the front end numbers them in.
         self._implicit: dict[int, Binding] = {}
         self._bindings: list[Binding] = []
@@ -60,13 +59,6 @@ class Resources:
                 self._add_variable(variable)
         self._mark_sharing()
 
-    def bind(self) -> None:
-        """After tracing, so that an unused resource takes no number, whether or not an optimiser removed it."""
-        self._assign_bindings()
-        for root in dict.fromkeys(self.roots.values()):
-            if isinstance(root, Descriptor):
-                root.bind()
-
     def _calls(self, op: str) -> list[Instruction]:
         return [call for function in self.module.definitions() for call in instructions_of(function, _PREFIX + op)]
 
@@ -77,7 +69,7 @@ class Resources:
 
     def _add_counter(self, call: Instruction, explicit: bool) -> None:
         main = self.roots.get(call.operands[0])
-        if not isinstance(main, Descriptor):
+        if not isinstance(main, ResourceRoot):
             raise Unsupported("a counter belongs to no one buffer", "make it where its buffer's handle is made", call)
         binding = Binding(_number(call, 2), _number(call, 1), main.binding.count)
         self._add_call(call, f"{main.name}.counter", binding, explicit)
@@ -97,7 +89,7 @@ class Resources:
                 raise
         self.roots[call] = self._known[key]
 
-    def _root(self, name: str, type: Type, binding: Binding) -> Descriptor:
+    def _root(self, name: str, type: Type, binding: Binding) -> ResourceRoot:
         self._bindings.append(binding)
         if type.name != "spirv.VulkanBuffer":
             return HandleRoot(name, type, binding, self.target)
@@ -105,9 +97,9 @@ class Resources:
             raise Unsupported(f"{type} is no uniform or storage buffer", "give its type, storage class and access")
         return self._buffer(name, type, binding, _SPACES[type.numbers[0]], type.fields[0])
 
-    def _buffer(self, name: str, type: Type, binding: Binding, space: int, content: Type) -> Descriptor:
+    def _buffer(self, name: str, type: Type, binding: Binding, space: int, content: Type) -> ResourceRoot:
         size = self.module.layout.size(content if content.count else content.element)
-        return BufferRoot(name, type, binding, self.target, space, content, size)
+        return BufferRoot(name, type, binding, self.target, space, size)
 
     def _add_constant_buffers(self) -> None:
         """`hlsl.cbs` lists each cbuffer's handle, then a global for each member of its layout that is not padding."""
@@ -123,7 +115,7 @@ class Resources:
             if not isinstance(buffer, BufferRoot):
                 continue
             layout, content = self.module.layout, buffer.type.fields[0]
-            buffer.resize(round_up(host_size(layout, content), ROW))
+            buffer.size = round_up(host_size(layout, content), ROW)
             for member, start in zip(members, host_offsets(layout, content).values(), strict=False):
                 if isinstance(member, Variable):
                     self.roots[member] = MemberRoot(member.name, member.content, buffer, start)
@@ -131,8 +123,7 @@ class Resources:
 
     def _add_variable(self, variable: Variable) -> None:
         """A global is a resource if its address space, or its decorations, say so."""
-        space, content = variable.type.space, variable.content
-        decorations = named("Decoration", variable.decorations, variable)
+        space, content, decorations = variable.type.space, variable.content, variable.decorations
         number = literal(decorations, "Binding")
         binding = Binding(literal(decorations, "DescriptorSet") or 0, number or 0, 1)
         binding.decorations = tuple([each for each in decorations if each[0] not in ("Binding", "DescriptorSet")])
@@ -149,11 +140,13 @@ class Resources:
             binding.count = (content.count or RUNTIME) if content.kind == "array" else 1
             self.roots[variable] = self._root(variable.name, content.element, binding)
 
-    def _assign_bindings(self) -> None:
-        """As LLVM does: each takes the lowest free number of its set. OpenGL gives each array element a number."""
+    def assign_bindings(self) -> None:
+        """As LLVM does: each that is used takes the lowest free number of its set; on OpenGL, one for each element."""
+        roots = [root for root in self.roots.values() if isinstance(root, ResourceRoot)]
+        used = {root.binding for root in roots if root.used and root.has_descriptor}
         taken: set[tuple[int, int]] = set()
         explicit = [binding for binding in self._bindings if binding.number >= 0]
-        implicit = [self._implicit[order] for order in sorted(self._implicit) if self._implicit[order].is_used]
+        implicit = [self._implicit[order] for order in sorted(self._implicit) if self._implicit[order] in used]
         for binding in explicit + implicit:
             span = range(1 if self.target.descriptor_sets else max(binding.count, 1))
             if binding.number < 0:

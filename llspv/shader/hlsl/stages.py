@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.cfg import callees, instructions_of
-from ...ir.constants import Aggregate, SpecConstant, known_bits
+from ...ir.constants import known_bits
 from ...ir.scopes import SUBGROUP
 from ...ir.types import VOID
-from ...ir.values import Function, Module, Value
+from ...ir.values import Function
 from ...layout import Layout, ShaderLayout
-from ...target import Target
-from .annotations import named, parameters
-from .descriptors import Descriptor
+from ...target import VULKAN, Target
+from ..memory.objects import Object
+from .descriptors import ResourceRoot
 from .interface import InterfaceRoot
-from .places import Root
+from .roots import Root, parameters
 
-DISCARD: Final = "llvm.spv.discard"
 # The operations that read the neighbouring pixels' values.
 DERIVATIVES: Final = frozenset(
     [f"Op{name}{grain}" for name in ("DPdx", "DPdy", "Fwidth") for grain in ("", "Fine", "Coarse")]
@@ -25,7 +25,7 @@ DERIVATIVES: Final = frozenset(
     + ["OpImageQueryLod"]
 )
 _ONLY_IN: Final = {
-    **dict.fromkeys((*sorted(DERIVATIVES), DISCARD, "OpKill", "OpTerminateInvocation"), "Fragment"),
+    **dict.fromkeys((*sorted(DERIVATIVES), "OpKill", "OpTerminateInvocation"), "Fragment"),
     **dict.fromkeys(("OpDemoteToHelperInvocation", "OpIsHelperInvocationEXT"), "Fragment"),
     **dict.fromkeys(("OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT"), "Fragment"),
     **dict.fromkeys([f"glsl.InterpolateAt{place}" for place in ("Centroid", "Sample", "Offset")], "Fragment"),
@@ -91,36 +91,46 @@ def _reached_from(entry: Function) -> list[Function]:
     return functions
 
 
+def _number_targets(outputs: list[InterfaceRoot]) -> None:
+    """clang 22 numbers the outputs from 0 as it meets them, but SV_TargetN is attachment N."""
+    matches = {each: re.fullmatch(r"SV_Target(\d)(\.\d+)?", each.name, re.IGNORECASE) for each in outputs}
+    wanted = {each: int(match[1]) for each, match in matches.items() if match and not each.has("Index")}
+    if [each.location for each in wanted] == list(range(len(wanted))):
+        for each, location in wanted.items():
+            each.move_to(location)
+
+
 class Stage:
     def __init__(self, entry: Function, target: Target) -> None:
         self.entry = entry
         self.target = target
         self.model = entry.execution_model
         self.functions = _reached_from(entry)
-        entry.execution_modes = list(named("ExecutionMode", entry.execution_modes, entry))
         self.workgroup_size = parameters(entry.execution_modes, "LocalSize") or ()
         self._check_entry()
         self._check_operations()
+        if entry.attributes.get("enable-maximal-reconvergence") == "true":
+            target.require("SPV_KHR_maximal_reconvergence", "the request for maximal reconvergence")
+            entry.execution_modes.append(("MaximallyReconvergesKHR",))
 
     def uses(self, ops: frozenset[str]) -> bool:
         return any(not function.ops.isdisjoint(ops) for function in self.functions)
 
-    def finish(self, used: dict[Function, list[Root]], layout: Layout) -> ShaderLayout:
-        roots = {root: None for function in self.functions for root in used.get(function, [])}
-        ordered = sorted(roots, key=lambda root: root.number)
+    def finish(self, roots: list[Root], used: set[Object], layout: Layout) -> ShaderLayout:
+        owners = {root.owner for root in roots if root in used}
+        ordered = [root for root in roots if root in owners]
         variables = [root for root in ordered if isinstance(root, InterfaceRoot)]
         inputs, outputs = (
             [each for each in variables if each.is_input],
             [each for each in variables if not each.is_input],
         )
+        _number_targets(outputs)
         self._check_locations(inputs, "inputs")
         self._check_locations(outputs, "outputs")
         self._check_builtins(variables)
         self._complete(inputs, outputs)
-        resources = [root for root in ordered if isinstance(root, Descriptor)]
-        if not self.target.separate_samplers:
-            resources = [resource for resource in resources if resource.kind != "sampler"]
-        elif self.model != "GLCompute" and any(resource.is_writable for resource in resources):
+        resources = [root for root in ordered if isinstance(root, ResourceRoot) and root.has_descriptor]
+        if self.target.api == VULKAN and self.model != "GLCompute" and any(each.is_writable for each in resources):
             feature = "fragmentStoresAndAtomics" if self.model == "Fragment" else "vertexPipelineStoresAndAtomics"
             layout["features"] = sorted({feature, *layout.get("features", [])})
         described: ShaderLayout = {
@@ -208,19 +218,3 @@ class Stage:
         for builtin, mode in (("FragDepth", "DepthReplacing"), ("FragStencilRefEXT", "StencilRefReplacingEXT")):
             if any(output.builtin == builtin for output in outputs) and not self._has_mode(mode):
                 self.entry.execution_modes.append((mode,))
-
-
-def list_spec_constants(module: Module, layout: Layout) -> None:
-    """The IR does not keep their names, so each is listed under its id."""
-    pending: list[Value] = [
-        operand
-        for function in module.definitions()
-        for block in function.blocks
-        for instruction in block.instructions
-        for operand in instruction.operands
-    ]
-    for value in pending:
-        if isinstance(value, SpecConstant):
-            layout.setdefault("spec_constants", {})[f"constant_{value.spec_id}"] = value.spec_id
-        elif isinstance(value, Aggregate):
-            pending.extend(value.elements)

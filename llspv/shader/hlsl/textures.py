@@ -9,7 +9,7 @@ from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule
 from ...ir.constants import Constant, Literal, Undef, constant, known_bits
 from ...ir.images import ARRAYED, DIM, DIM_BUFFER, FORMAT, MULTISAMPLED, SAMPLED
-from ...ir.types import F32, I32, IMAGE_TEXEL, VOID, Type, handle, integer, lanes, vector
+from ...ir.types import F32, I32, VOID, Type, handle, integer, lanes, vector
 from ...ir.values import Instruction, Value
 
 # Values in an image type's `numbers`.
@@ -75,12 +75,6 @@ def with_image_types(b: Builder, instruction: Instruction) -> Value:
     op, operands, wanted = instruction.op, instruction.operands, instruction.type
     instruction.location = b.location
     first = operands[0].type
-    if op.startswith("OpAtomic") and first.space == IMAGE_TEXEL:
-        start = 4 if "CompareExchange" in op else 3
-        operands[start:] = [b.bitcast(value, first.element) for value in operands[start:]]
-        instruction.source = first.element
-        instruction.type = VOID if wanted is VOID else first.element
-        return b.bitcast(b.keep(instruction), wanted)
     if op == "OpImageWrite":
         scalar = first.fields[0]
         texel = b.resize(_with_lanes(b, operands[2], 4), _unsigned(scalar), scalar.signed)

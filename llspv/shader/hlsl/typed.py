@@ -1,4 +1,4 @@
-"""Accesses by byte offset to a variable whose type is fixed: an input, an output or an array of buffers."""
+"""The storage of an input or output. Its type is fixed, so an offset becomes a path to one of its members."""
 
 from __future__ import annotations
 
@@ -8,149 +8,98 @@ from functools import partial
 from ...diagnostics import Unsupported
 from ...ir.builder import DROP, Builder
 from ...ir.constants import Undef, constant, i32
-from ...ir.scopes import DEVICE
-from ...ir.types import I32, OUTPUT, RUNTIME, VOID, Type, integer, pointer
-from ...ir.values import Value, Variable
-from .places import Offset
+from ...ir.types import BOOL, I32, VOID, Type, integer, lanes
+from ...ir.values import Instruction, Value, Variable
+from ..memory.access import Place, Storage, load, load_members, load_unit, store, store_members, store_unit
+from ..memory.offsets import Offset
+from ..memory.storage import ArrayStorage, access_chain
 
-# Given a typed pointer, and the offset that is left within what it points to.
-Action = Callable[[Value, Offset], Value]
-
-
-def _is_scalar(type: Type) -> bool:
-    return type.kind not in ("vector", "array", "struct")
+# Given a pointer to a member, and the place within that member.
+Action = Callable[[Value, Place], Value]
 
 
-class TypedMemory:
-    """The part of `variable` that `path` leads to, which has the type `type`."""
-
-    def __init__(
-        self, b: Builder, variable: Variable, type: Type, path: list[Value], non_uniform: bool = False
-    ) -> None:
-        self.b = b
+class InterfaceStorage(Storage):
+    def __init__(self, variable: Variable) -> None:
+        super().__init__()
+        self.has_atomics = False
         self.variable = variable
-        self.type = type
-        self.path = path
-        self.non_uniform = non_uniform
 
-    def whole(self) -> Value:
-        return self._chain(self.path, self.type)
+    def load(self, b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
+        def scalar(address: Value, within: Place) -> Value:
+            held = address.type.element
+            if held.bits < type.bits:
+                return b.bitcast(load_members(b, place, _pieces(type, held), alignment, flags), type)
+            return load(b, within, type, type.bits // 8)
 
-    def load(self, offset: Offset, type: Type) -> Value:
-        b = self.b
-        if self._holds(offset, type):
-            return self._visit(self.path, self.type, offset, type, type, lambda address, _: b.load(type, address))
-        if not _is_scalar(type):
-            members = [self.load(offset.plus(b.layout.offset(type, at)), type.member(at)) for at in range(type.count)]
-            return b.construct(type, members)
-        bits = integer(8 * b.layout.store_size(type))
-        word = self._visit(self.path, self.type, offset, VOID, bits, partial(self._load_bits, offset, bits))
-        return b.bitcast(b.resize(word, integer(type.bits)), type)
+        if self.variable.content is BOOL:
+            return b.select(b.keep(Instruction("load", BOOL, [self.variable])), constant(type, 1), 0)
+        if self._holds(b, place.offset, type):
+            return self._visit(b, place, type, type, lambda address, _: load_unit(b, address))
+        if type.is_vector:
+            return load_members(b, place, type, alignment, flags)
+        return self._visit(b, place, VOID, type, scalar)
 
-    def store(self, offset: Offset, value: Value) -> None:
-        b, type = self.b, value.type
-        if self._holds(offset, type):
-            self._visit(self.path, self.type, offset, type, VOID, lambda address, _: b.store(value, address))
-        elif not _is_scalar(type):
-            for index, member in enumerate(b.split(value)):
-                self.store(offset.plus(b.layout.offset(type, index)), member)
+    def store(self, b: Builder, place: Place, value: Value, alignment: int, flags: int) -> None:
+        def scalar(address: Value, within: Place) -> Value:
+            held = address.type.element
+            if held.bits < value.type.bits:
+                return store_members(b, place, b.bitcast(value, _pieces(value.type, held)), alignment, flags)
+            return store(b, within, value, value.type.bits // 8)
+
+        type = value.type
+        if self._holds(b, place.offset, type):
+            self._visit(b, place, type, VOID, lambda address, _: store_unit(b, value, address))
+        elif type.is_vector:
+            store_members(b, place, value, alignment, flags)
         else:
-            self._visit(self.path, self.type, offset, VOID, VOID, partial(self._store_scalar, offset, value))
+            self._visit(b, place, VOID, VOID, scalar)
 
-    def address(self, offset: Offset, type: Type) -> Value:
-        """A pointer to the `type` at `offset`."""
+    def pointer_to(self, b: Builder, place: Place, unit: Type, number: int = 0) -> Value:
         found: list[Value] = []
 
-        def take(address: Value, _: Offset) -> Value:
+        def take(address: Value, _: Place) -> Value:
             found.append(address)
             return DROP
 
-        self._visit(self.path, self.type, offset, type, VOID, take)
-        if len(found) != 1 or found[0].type.element is not type:
-            raise Unsupported(f"'{self.variable.name}' holds no {type} there", "use the type that it is declared with")
+        self._visit(b, place, unit, VOID, take)
+        if len(found) != 1 or found[0].type.element is not unit:
+            raise Unsupported(f"'{self.variable.name}' holds no {unit} there", "use the type that it is declared with")
         return found[0]
 
-    def _holds(self, offset: Offset, wanted: Type) -> bool:
+    def _holds(self, b: Builder, offset: Offset, wanted: Type) -> bool:
         """Whether `offset` is sure to be the start of a `wanted`."""
-        type = self.type
-        while type is not wanted and not _is_scalar(type) and (type.kind != "struct" or type.count == 1):
+        type = self.variable.content
+        while type is not wanted and (type.kind in ("vector", "array") or len(type.fields) == 1):
             type = type.member(0)
-        return type is wanted and offset.step % max(self.b.layout.size(wanted), 1) == 0
+        return type is wanted and offset.divisor % b.layout.size(wanted) == 0
 
-    def _visit(self, path: list[Value], type: Type, offset: Offset, goal: Type, result: Type, action: Action) -> Value:
+    def _visit(self, b: Builder, place: Place, goal: Type, result: Type, action: Action) -> Value:
         """Descend to a `goal` or a scalar. Padding reads as undefined, and takes no store."""
-        b = self.b
-        if type is goal or _is_scalar(type):
-            return action(self._chain(path, type), offset)
-        if type.kind == "struct":
-            return self._visit_member(path, type, offset, goal, result, action)
-        stride = b.layout.size(type.element)
-        if not offset.terms and type.count != RUNTIME and not 0 <= offset.constant < type.count * stride:
-            return Undef(result)
-        index, rest = offset.divide(b, stride)
-        return self._visit([*path, index], type.element, rest, goal, result, action)
 
-    def _visit_member(
-        self, path: list[Value], type: Type, offset: Offset, goal: Type, result: Type, action: Action
-    ) -> Value:
-        b = self.b
-        starts = [b.layout.offset(type, index) for index in range(type.count)]
+        def descend(path: list[Value], type: Type, offset: Offset) -> Value:
+            if offset.index is None and not 0 <= offset.constant < b.layout.store_size(type):
+                return Undef(result)
+            if type is goal or type.kind not in ("vector", "array", "struct"):
+                address = access_chain(b, self.variable.type.space, type, path) if len(path) > 1 else self.variable
+                return action(address, place.moved(ArrayStorage(address, type, b.layout.size(type)), offset))
+            if type.kind != "struct":
+                index, rest = place.indexer.divide(b, offset, b.layout.size(type.element))
+                return descend([*path, index], type.element, rest)
+            starts = [b.layout.offset(type, index) for index in range(type.count)]
+            members: dict[int, Callable[[], Value]] = {
+                index: partial(descend, [*path, i32(index)], type.fields[index], offset.plus(-start))
+                for index, start in enumerate(starts)
+            }
+            if offset.index is None or type.count == 1:
+                return members[max(b.layout.member_at(type, offset.constant), 0)]()
+            total = place.indexer.in_units(b, offset, 1)
+            selector: Value = i32(0)
+            for start in starts[1:]:
+                selector = b.add(selector, b.select(b.compare("uge", total, start), constant(I32, 1), 0))
+            return b.switch(selector, members, members.pop(0))
 
-        def member(index: int) -> Value:
-            rest = offset.plus(-starts[index])
-            return self._visit([*path, i32(index)], type.fields[index], rest, goal, result, action)
+        return descend([self.variable], self.variable.content, place.offset)
 
-        if not offset.terms or type.count == 1:
-            return member(sum([start <= offset.constant for start in starts[1:]]))
-        total = offset.value(b)
-        selector: Value = i32(0)
-        for start in starts[1:]:
-            selector = b.add(selector, b.resize(b.compare("uge", total, start), I32))
-        return b.switch(selector, {index: partial(member, index) for index in range(1, type.count)}, partial(member, 0))
 
-    def _chain(self, path: list[Value], type: Type) -> Value:
-        if not path:
-            return self.variable
-        chain = self.b.spirv("OpAccessChain", pointer(self.variable.type.space, type), self.variable, *path)
-        if self.non_uniform:
-            chain.decorations = (("NonUniform",),)
-        return chain
-
-    def _load_bits(self, offset: Offset, bits: Type, address: Value, rest: Offset) -> Value:
-        b, stored = self.b, address.type.element
-        if not rest.terms and rest.constant * 8 >= stored.bits:
-            return Undef(bits)
-        word = b.bitcast(b.load(stored, address), integer(stored.bits))
-        if stored.bits > bits.bits:
-            word = b.lshr(word, b.resize(b.shl(rest.value(b), 3), word.type))
-        if stored.bits >= bits.bits:
-            return b.resize(word, bits)
-        high = self.load(offset.plus(stored.bits // 8), integer(bits.bits - stored.bits))
-        return b.or_(b.resize(word, bits), b.shl(b.resize(high, bits), stored.bits))
-
-    def _store_scalar(self, offset: Offset, value: Value, address: Value, rest: Offset) -> Value:
-        b, stored = self.b, address.type.element
-        if not rest.terms and rest.constant * 8 >= stored.bits:
-            return DROP
-        width = 8 * b.layout.store_size(value.type)
-        bits = b.resize(b.bitcast(value, integer(value.type.bits)), integer(width))
-        word = b.resize(bits, integer(stored.bits))
-        if width < stored.bits:
-            shift = b.resize(b.shl(rest.value(b), 3), word.type)
-            self._merge(address, b.shl(word, shift), b.not_(b.shl(constant(word.type, (1 << width) - 1), shift)))
-            return DROP
-        b.store(b.bitcast(word, stored), address)
-        if width > stored.bits:
-            high = b.resize(b.lshr(bits, stored.bits), integer(width - stored.bits))
-            self.store(offset.plus(stored.bits // 8), high)
-        return DROP
-
-    def _merge(self, address: Value, bits: Value, others: Value) -> None:
-        """Other invocations may be writing the rest of a buffer's word."""
-        b, stored = self.b, address.type.element
-        if address.type.space != OUTPUT:
-            b.spirv("OpAtomicAnd", stored, address, i32(DEVICE), i32(0), b.or_(others, bits), source=stored)
-            b.spirv("OpAtomicOr", stored, address, i32(DEVICE), i32(0), bits, source=stored)
-        else:
-            old = b.bitcast(b.load(stored, address), bits.type)
-            b.store(b.bitcast(b.or_(b.and_(old, others), bits), stored), address)
+def _pieces(type: Type, held: Type) -> Type:
+    return lanes(integer(held.bits), type.bits // held.bits)

@@ -1,99 +1,132 @@
-"""Logical addressing: every pointer becomes an object and an offset, and kernels get a shader's interface."""
+"""Logical addressing: every pointer becomes an object and an offset. `docs/pointers.md` is the overview."""
 
 from __future__ import annotations
 
-from ...ir.values import Function, Instruction, Module, Value
-from ...layout import MODULE_SET, KernelLayout, Layout
+from collections.abc import Callable
+
+from ...ir.builder import Rule
+from ...ir.calls import CallGraph, callee_of
+from ...ir.datalayout import round_up
+from ...ir.values import Function, Instruction, Module, Value, Variable
+from ...layout import MODULE_SET, Layout
 from ...legalize.words import narrow_indices
 from ...target import Target
 from ..features import list_operation_features
-from ..kernel.uses import Uses
 from .addresses import Addresses
-from .arguments import Arguments
+from .arguments import Arguments, SpecIds
 from .calls import SharedCalls
-from .crowds import join_allocas
 from .declarations import Declarations
+from .duplicate_functions import merge_duplicates
+from .joined_objects import join_allocas
 from .lowering import FunctionLowering
+from .objects import WORKGROUP, Object
+from .offsets import expose_sums
+from .overlaps import Orders, refuse_overlap_tests
+from .pointer_facts import FunctionFacts
 from .points_to import PointsTo
 from .program_data import ProgramData
 from .specialisation import specialise
 from .storage import DeviceStorage
-from .twins import merge_twins
-from .usage import record_usage, synchronising_functions
+from .units import WORD
+from .usage import orders_buffers, record_usage
 from .values import PointerValues
 
-_FIRST_LOCAL_ID = 3
+# Gives the rules for operations on pointers that only some modules have.
+MoreRules = Callable[[FunctionFacts, PointerValues], dict[str, Rule]]
 
 
 def lower_memory(module: Module, target: Target, layout: Layout) -> None:
-    shared = specialise(module) if target.shares_functions else []
-    analysis = _analyse(module, target, shared)
-    calls = SharedCalls(shared, analysis.parameters)
-    for survey in analysis.surveys:
-        record_usage(survey)
-    synchronising = synchronising_functions(module, analysis.surveys)
-    addresses = Addresses(analysis)
-    declarations = Declarations(module, target)
-    declarations.program_scope(analysis.data, addresses, layout, bool(synchronising))
-
-    described = {kernel["name"]: kernel for kernel in layout["kernels"]}
-    local_ids = _local_spec_ids(module, layout)
-    binding_count = 0
-    for survey in analysis.surveys:
-        function, arguments = survey.function, None
-        coherent = function in synchronising if function.execution_model else bool(synchronising)
-        if function.execution_model == "Kernel":
-            arguments = Arguments(survey, target, declarations)
-            arguments.declare(described[function.name], local_ids, coherent)
-            binding_count = max(binding_count, arguments.binding_count)
-        device = DeviceStorage(declarations.resources, coherent or analysis.device.volatile)
-        FunctionLowering(survey, PointerValues(survey, addresses, declarations, device), arguments, calls).run()
-        if arguments is not None:
-            function.execution_model, function.arguments = "GLCompute", []
-    declarations.finish()
-    merge_twins(module, shared)
-    narrow_indices(module)
-    list_operation_features(module, layout)
-    if described and not target.descriptor_sets:
-        _follow_arguments(module, layout, binding_count)
+    MemoryLowering(module, target, layout, {}).rewrite(lambda facts, values: {})
 
 
-def _analyse(module: Module, target: Target, shared: list[Function]) -> PointsTo:
-    joined: set[Value] = set()
-    while True:
-        analysis = PointsTo(module, target, ProgramData(module, joined), shared)
-        if not analysis.crowded:
-            return analysis
-        joined |= analysis.crowded
-        for survey in analysis.surveys:
-            sources = [object.source for object in survey.objects if object.source in analysis.crowded]
-            if sources:
-                join_allocas(survey.function, [source for source in sources if isinstance(source, Instruction)])
+class MemoryLowering:
+    """Making one analyses the module. `bound` has the objects that the caller gives a storage before `rewrite`."""
 
+    def __init__(self, module: Module, target: Target, layout: Layout, bound: dict[Variable, Object]) -> None:
+        self.module = module
+        self.target = target
+        self.layout = layout
+        self.shared = specialise(module) if target.shares_functions else []
+        self.analysis = self._analyse(bound)
+        for facts in self.analysis.functions:
+            record_usage(facts)
+            refuse_overlap_tests(facts)
+        self.graph = CallGraph(module)
+        # The functions that order buffer accesses between invocations, themselves or in a callee.
+        ordering = [facts.function for facts in self.analysis.functions if orders_buffers(facts)]
+        self.synchronising = set(self.graph.reaching(ordering))
+        self.addresses = Addresses(self.analysis)
+        self.declarations = Declarations(module, target)
+        self.declarations.program_scope(self.analysis.data, self.addresses, layout, bool(ordering))
+        self._facts = {facts.function: facts for facts in self.analysis.functions}
 
-def _local_count(kernel: KernelLayout) -> int:
-    return sum([argument["kind"] == "local" for argument in kernel["args"]])
+    def _analyse(self, bound: dict[Variable, Object]) -> PointsTo:
+        joined: set[Value] = set()
+        while True:
+            analysis = PointsTo(self.module, self.target, ProgramData(self.module, joined, bound), self.shared)
+            if not analysis.to_join:
+                return analysis
+            joined |= analysis.to_join
+            for facts in analysis.functions:
+                sources = [object.source for object in facts.objects if object.source in analysis.to_join]
+                if sources:
+                    join_allocas(facts.function, [source for source in sources if isinstance(source, Instruction)])
 
+    def used_by(self, entry: Function) -> set[Object]:
+        """The objects that an entry point accesses, at any depth."""
+        functions = [entry]
+        seen = {entry}
+        for function in functions:
+            found = {callee_of(call) for call in self.graph.calls[function]} - seen
+            seen |= found
+            functions += found
+        return {object for function in functions if function in self._facts for object in self._facts[function].used}
 
-def _local_spec_ids(module: Module, layout: Layout) -> list[int]:
-    """The ids for the lengths of each kernel's local arguments, in order."""
-    needed = max([_local_count(kernel) for kernel in layout["kernels"]], default=0)
-    taken = {*layout.get("spec_constants", {}).values(), *Uses(module).spec_ids} if needed else set()
-    return [number for number in range(_FIRST_LOCAL_ID, _FIRST_LOCAL_ID + needed + len(taken)) if number not in taken][
-        :needed
-    ]
+    def rewrite(self, more_rules: MoreRules) -> None:
+        module, target, analysis, declarations = self.module, self.target, self.analysis, self.declarations
+        calls = SharedCalls(self.shared, analysis.parameters)
+        kernels = self._declare_arguments()
+        for facts in analysis.functions:
+            function = facts.function
+            coherent = function in self.synchronising if function.execution_model else bool(self.synchronising)
+            device = DeviceStorage(declarations.resources, coherent or analysis.device.volatile)
+            values = PointerValues(facts, self.addresses, declarations, device)
+            FunctionLowering(facts, values, kernels.get(function), calls).run(more_rules(facts, values))
+        for kernel in kernels:
+            kernel.execution_model, kernel.arguments = "GLCompute", []
+        declarations.finish()
+        merge_duplicates(module, self.shared)
+        narrow_indices(module, "shaderInt64" in target.lacks)
+        for function in module.definitions():
+            expose_sums(function)
+        list_operation_features(module, self.layout)
+        if kernels and not target.descriptor_sets:
+            self._follow_arguments(max([arguments.binding_count for arguments in kernels.values()]))
 
+    def _declare_arguments(self) -> dict[Function, Arguments]:
+        described = {kernel["name"]: kernel for kernel in self.layout["kernels"]}
+        spec_ids = SpecIds(self.module, self.layout)
+        orders = Orders(self.analysis.functions, self.graph.callees_first(), self.declarations.resources.has_views)
+        kernels: dict[Function, Arguments] = {}
+        for facts in self.analysis.functions:
+            kernel = facts.function
+            if kernel.execution_model == "Kernel":
+                kernels[kernel] = Arguments(facts, self.declarations, self.addresses, spec_ids)
+                kernels[kernel].declare(described[kernel.name], orders, kernel in self.synchronising)
+                sizes = [round_up(each.size, WORD) for each in self.used_by(kernel) if each.kind == WORKGROUP]
+                described[kernel.name]["local_memory_size"] = sum(sizes)
+        return kernels
 
-def _follow_arguments(module: Module, layout: Layout, first: int) -> None:
-    """Without descriptor sets, the module's own bindings come after those of every kernel's arguments."""
-    for variable in module.variables.values():
-        if ("DescriptorSet", MODULE_SET) in variable.decorations:
-            variable.decorations = tuple(
-                [("Binding", int(each[1]) + first) if each[0] == "Binding" else each for each in variable.decorations]
-            )
-    for buffer in layout.get("module_buffers", []):
-        buffer["binding"] += first
-    for sampler in layout.get("literal_samplers", []):
-        sampler["binding"] += first
-    if "printf" in layout:
-        layout["printf"]["binding"] += first
+    def _follow_arguments(self, first: int) -> None:
+        """Without descriptor sets, the module's own bindings come after those of every kernel's arguments."""
+        for variable in self.module.variables.values():
+            if ("DescriptorSet", MODULE_SET) in variable.decorations:
+                variable.decorations = tuple(
+                    [(each[0], int(each[1]) + first) if each[0] == "Binding" else each for each in variable.decorations]
+                )
+        for buffer in self.layout.get("module_buffers", []):
+            buffer["binding"] += first
+        for sampler in self.layout.get("literal_samplers", []):
+            sampler["binding"] += first
+        if "printf" in self.layout:
+            self.layout["printf"]["binding"] += first

@@ -1,69 +1,190 @@
-"""Loads and stores of any type and alignment, made of accesses to a storage's units."""
+"""Loads and stores of any type and alignment, made of accesses to the units that memory is declared with."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from ...ir.builder import DROP, Builder
-from ...ir.constants import constant, i32
+from ...ir.constants import Undef, constant, i32
 from ...ir.scopes import RELAXED
 from ...ir.types import I32, VOID, Type, integer, lanes
 from ...ir.values import Instruction, Value
 from ...legalize.access import alignment_at
-from .offsets import Indexer, Offset
-from .storage import Storage
+from .objects import MAX_ALIGNMENT
+from .offsets import START, Indexer, Offset
+from .units import WORD
 
-_RELAXED: Final = i32(RELAXED)
+NO_ORDER: Final = i32(RELAXED)
 
 
 class Place:
-    """A position in a storage. `base` is the device address that `offset` counts from, if there is one."""
+    """A position in a storage."""
 
-    __slots__ = ("base", "indexer", "offset", "storage", "wraps")
+    __slots__ = ("base", "element", "indexer", "offset", "storage", "wraps")
 
-    def __init__(self, indexer: Indexer, storage: Storage, offset: Offset, wraps: bool, base: Value | None) -> None:
+    def __init__(self, indexer: Indexer, storage: Storage, offset: Offset) -> None:
         self.indexer = indexer
         self.storage = storage
         self.offset = offset
-        self.wraps = wraps
-        self.base = base
+        # Whether the offset is right only modulo 2^32.
+        self.wraps = False
+        # The device address that the offset counts from, if there is one.
+        self.base: Value | None = None
+        # Which one of an array of descriptors.
+        self.element: Value = i32(0)
+
+    def moved(self, storage: Storage, offset: Offset) -> Place:
+        place = Place(self.indexer, storage, offset)
+        place.wraps, place.base, place.element = self.wraps, self.base, self.element
+        return place
 
     def plus(self, distance: int) -> Place:
-        return Place(self.indexer, self.storage, self.offset.plus(distance), self.wraps, self.base)
+        return self.moved(self.storage, self.offset.plus(distance))
 
-    def elements(self, b: Builder, unit: Type, count: int, aligned: bool = True) -> list[Value]:
-        """Pointers to `count` units, from the one that holds this position."""
-        size = b.layout.size(unit)
-        if self.base is not None:
-            starts = [b.add(self.base, self.offset.constant + number * size) for number in range(count)]
-            return [self.storage.element(b, unit, start if aligned else b.and_(start, -size)) for start in starts]
+    def index(self, b: Builder, size: int, number: int = 0) -> Value:
+        """Of the unit of that size that holds this position, or of the one `number` units on."""
         first = self.indexer.in_units(b, self.offset, size)
         if self.wraps and size > 1:
             first = self.indexer.apply(b, "and", first, 0xFFFFFFFF // size)
-        indices = [first, *[self.indexer.apply(b, "add", first, number) for number in range(1, count)]]
-        return [self.storage.element(b, unit, index) for index in indices]
+        return self.indexer.apply(b, "add", first, number) if number else first
 
-    def shift(self, b: Builder, unit: Type) -> Value:
-        """How many bits into its unit this position is."""
-        size = unit.bits // 8
-        if self.base is not None:
-            byte = b.and_(b.add(b.resize(self.base, I32), self.offset.constant), size - 1)
-        else:
+    def within(self, b: Builder, unit: Type) -> tuple[Value, Value]:
+        """A pointer to the scalar unit that holds this position, and how many bits into it the position is."""
+        size, start = unit.bits // 8, self
+        if self.base is None:
             byte = self.indexer.remainder(b, self.offset, size)
-        return b.resize(b.shl(byte, 3), integer(unit.bits))
+        else:
+            address, start = b.add(self.base, self.offset.constant), self.moved(self.storage, START)
+            byte, start.base = b.and_(b.resize(address, I32), size - 1), b.and_(address, -size)
+        return self.storage.pointer_to(b, start, unit), b.resize(b.shl(byte, 3), integer(unit.bits))
 
 
-def _load(b: Builder, address: Value, flags: int) -> Value:
+class Storage:
+    """The SPIR-V variables behind an object. Most are arrays of units, and say only which units and where."""
+
+    def __init__(self) -> None:
+        # The scope of the invocations that may write parts of one unit at the same time; 0 if there are none.
+        self.scope = 0
+        self.has_atomics = True
+        self.max_alignment = MAX_ALIGNMENT
+        # The bytes of the smallest unit that its accesses are expected to use.
+        self.smallest_unit = WORD
+        # The unit of all accesses, where the memory cannot be declared once for each; else void.
+        self.only_unit = VOID
+
+    def unit(self, type: Type, alignment: int) -> Type:
+        """The unit through which to access a scalar or vector."""
+        return self.only_unit
+
+    def pointer_to(self, b: Builder, place: Place, unit: Type, number: int = 0) -> Value:
+        """A pointer to the unit at `place`, or to the one `number` units on."""
+        raise NotImplementedError
+
+    def load(self, b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
+        """Of a scalar or vector: whole units, lane by lane, or part of one unit."""
+        alignment = min(alignment, self.max_alignment)
+        unit = self.unit(type, alignment)
+        count = _whole_units(b, type, alignment, unit)
+        if count:
+            addresses = [self.pointer_to(b, place, unit, number) for number in range(count)]
+            pieces = [load_unit(b, address, flags) for address in addresses]
+            return b.bitcast(pieces[0] if count == 1 else b.construct(lanes(unit, count), pieces), type)
+        parts = _parts(type, alignment)
+        if parts.is_vector:
+            return b.bitcast(load_members(b, place, parts, alignment, flags), type)
+        address, shift = place.within(b, unit)
+        if self.scope and unit.is_int:
+            # Others may be writing the rest of the unit.
+            word = b.keep(Instruction("OpAtomicLoad", unit, [address, i32(self.scope), NO_ORDER]))
+            return extract(b, word, shift, type)
+        return extract(b, b.bitcast(load_unit(b, address, flags), shift.type), shift, type)
+
+    def store(self, b: Builder, place: Place, value: Value, alignment: int, flags: int) -> None:
+        unit = self.unit(value.type, alignment)
+        count = _whole_units(b, value.type, alignment, unit)
+        parts = _parts(value.type, alignment)
+        if count:
+            pieces = [b.bitcast(value, unit)] if count == 1 else b.split(b.bitcast(value, lanes(unit, count)))
+            for number, piece in enumerate(pieces):
+                store_unit(b, piece, self.pointer_to(b, place, unit, number), flags)
+        elif parts.is_vector:
+            store_members(b, place, b.bitcast(value, parts), alignment, flags)
+        else:
+            self._store_part(b, place, value, unit, flags)
+
+    def _store_part(self, b: Builder, place: Place, value: Value, unit: Type, flags: int) -> None:
+        address, shift = place.within(b, unit)
+        others, bits = deposit(b, value, shift)
+        if not self.scope:
+            old = b.bitcast(load_unit(b, address, flags), shift.type)
+            store_unit(b, b.bitcast(b.or_(b.and_(old, others), bits), unit), address, flags)
+            return
+        # Clear only the bits that end up clear, so that many writers of one value never show a reader another.
+        b.keep(Instruction("OpAtomicAnd", unit, [address, i32(self.scope), NO_ORDER, b.or_(others, bits)]))
+        b.keep(Instruction("OpAtomicOr", unit, [address, i32(self.scope), NO_ORDER, bits]))
+
+
+class NoStorage(Storage):
+    """Stands for an invocation's own memory that nothing reads."""
+
+    def load(self, b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
+        return Undef(type)
+
+    def store(self, b: Builder, place: Place, value: Value, alignment: int, flags: int) -> None:
+        pass
+
+
+def load(b: Builder, place: Place, type: Type, alignment: int, flags: int = 0) -> Value:
+    if type.kind in ("array", "struct"):
+        return load_members(b, place, type, alignment, flags)
+    return place.storage.load(b, place, type, alignment, flags)
+
+
+def store(b: Builder, place: Place, value: Value, alignment: int, flags: int = 0) -> Value:
+    if value.type.kind in ("array", "struct"):
+        store_members(b, place, value, alignment, flags)
+    else:
+        place.storage.store(b, place, value, alignment, flags)
+    return DROP
+
+
+def load_members(b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
+    members: list[Value] = []
+    for index in range(type.count):
+        start = b.layout.offset(type, index)
+        members.append(load(b, place.plus(start), type.member(index), alignment_at(alignment, start), flags))
+    return b.construct(type, members)
+
+
+def store_members(b: Builder, place: Place, value: Value, alignment: int, flags: int) -> Value:
+    for index, member in enumerate(b.split(value)):
+        start = b.layout.offset(value.type, index)
+        store(b, place.plus(start), member, alignment_at(alignment, start), flags)
+    return DROP
+
+
+def load_unit(b: Builder, address: Value, flags: int = 0) -> Value:
     unit = address.type.element
-    load = Instruction("load", unit, [address])
-    load.align, load.flags, load.location = b.layout.align(unit), flags, b.location
-    return b.keep(load)
+    made = Instruction("load", unit, [address])
+    made.align, made.flags, made.location = b.layout.align(unit), flags, b.location
+    return b.keep(made)
 
 
-def _store(b: Builder, value: Value, address: Value, flags: int) -> None:
-    store = Instruction("store", VOID, [value, address])
-    store.align, store.flags, store.location = b.layout.align(value.type), flags, b.location
-    b.keep(store)
+def store_unit(b: Builder, value: Value, address: Value, flags: int = 0) -> Value:
+    made = Instruction("store", VOID, [value, address])
+    made.align, made.flags, made.location = b.layout.align(value.type), flags, b.location
+    return b.keep(made)
+
+
+def extract(b: Builder, word: Value, shift: Value, type: Type) -> Value:
+    return b.bitcast(b.resize(b.lshr(word, shift), integer(type.bits)), type)
+
+
+def deposit(b: Builder, value: Value, shift: Value) -> tuple[Value, Value]:
+    """For a unit of the type of `shift`: the mask of the bits that `value` leaves alone, and its own bits in place."""
+    unit, width = shift.type, value.type.bits
+    others = b.not_(b.shl(constant(unit, (1 << width) - 1), shift))
+    return others, b.shl(b.resize(b.bitcast(value, integer(width)), unit), shift)
 
 
 def _whole_units(b: Builder, type: Type, alignment: int, unit: Type) -> int:
@@ -82,79 +203,3 @@ def _parts(type: Type, alignment: int) -> Type:
     if size == 8:
         return lanes(I32, 2)
     return type if alignment >= size else lanes(integer(8 * alignment), size // alignment)
-
-
-def load(b: Builder, place: Place, type: Type, alignment: int, flags: int = 0) -> Value:
-    if type.kind in ("array", "struct"):
-        return _load_members(b, place, type, alignment, flags)
-    alignment = min(alignment, place.storage.max_alignment)
-    unit = place.storage.unit(type, alignment)
-    count = _whole_units(b, type, alignment, unit)
-    if count:
-        pieces = [_load(b, address, flags) for address in place.elements(b, unit, count)]
-        return b.bitcast(pieces[0] if count == 1 else b.construct(lanes(unit, count), pieces), type)
-    parts = _parts(type, alignment)
-    if parts.is_vector:
-        return b.bitcast(_load_members(b, place, parts, alignment, flags), type)
-    address, scope = place.elements(b, unit, 1, aligned=False)[0], place.storage.scope
-    if scope and unit.is_int:
-        # Others may be writing the rest of the unit.
-        word = b.keep(Instruction("OpAtomicLoad", unit, [address, i32(scope), _RELAXED]))
-        return extract(b, word, place.shift(b, unit), type)
-    return extract(b, b.bitcast(_load(b, address, flags), integer(unit.bits)), place.shift(b, unit), type)
-
-
-def extract(b: Builder, word: Value, shift: Value, type: Type) -> Value:
-    return b.bitcast(b.resize(b.lshr(word, shift), integer(type.bits)), type)
-
-
-def deposit(b: Builder, value: Value, shift: Value) -> tuple[Value, Value]:
-    """For a unit of the type of `shift`: the mask of the bits that `value` leaves alone, and its own bits in place."""
-    unit, width = shift.type, value.type.bits
-    others = b.not_(b.shl(constant(unit, (1 << width) - 1), shift))
-    return others, b.shl(b.resize(b.bitcast(value, integer(width)), unit), shift)
-
-
-def _load_members(b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
-    members: list[Value] = []
-    for index in range(type.count):
-        start = b.layout.offset(type, index)
-        members.append(load(b, place.plus(start), type.member(index), alignment_at(alignment, start), flags))
-    return b.construct(type, members)
-
-
-def store(b: Builder, place: Place, value: Value, alignment: int, flags: int = 0) -> Value:
-    type = value.type
-    if type.kind in ("array", "struct"):
-        return _store_members(b, place, value, alignment, flags)
-    unit = place.storage.unit(type, alignment)
-    count = _whole_units(b, type, alignment, unit)
-    if count:
-        pieces = [b.bitcast(value, unit)] if count == 1 else b.split(b.bitcast(value, lanes(unit, count)))
-        for piece, address in zip(pieces, place.elements(b, unit, count), strict=True):
-            _store(b, piece, address, flags)
-        return DROP
-    parts = _parts(type, alignment)
-    if parts.is_vector:
-        return _store_members(b, place, b.bitcast(value, parts), alignment, flags)
-    _store_part(b, place, value, unit, flags)
-    return DROP
-
-
-def _store_members(b: Builder, place: Place, value: Value, alignment: int, flags: int) -> Value:
-    for index, member in enumerate(b.split(value)):
-        start = b.layout.offset(value.type, index)
-        store(b, place.plus(start), member, alignment_at(alignment, start), flags)
-    return DROP
-
-
-def _store_part(b: Builder, place: Place, value: Value, unit: Type, flags: int) -> None:
-    """Replace some bytes of an integer unit."""
-    address, shift, scope = place.elements(b, unit, 1, aligned=False)[0], place.shift(b, unit), place.storage.scope
-    others, bits = deposit(b, value, shift)
-    if not scope:
-        _store(b, b.or_(b.and_(_load(b, address, flags), others), bits), address, flags)
-        return
-    # Clear only the bits that end up clear, so that many writers of one value never show a reader another.
-    b.keep(Instruction("OpAtomicAnd", unit, [address, i32(scope), _RELAXED, b.or_(others, bits)]))
-    b.keep(Instruction("OpAtomicOr", unit, [address, i32(scope), _RELAXED, bits]))

@@ -1,4 +1,4 @@
-"""Pointers as numbers: the object's tag in the high bits, plus the signed offset. Null is zero."""
+"""Pointers as numbers: the object's tag in the high bits, plus the offset. Null is zero."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from .objects import Object
 from .offsets import Offset
 from .points_to import PointsTo
 
+# The last sixteenth of the 32-bit offsets lie before the object, where a loop that counts down may end.
+MARGIN: Final = 1 << 28
 # Beside device addresses, tags start here: no device maps the addresses that have this high word.
 _FIRST_TAG_BESIDE_ADDRESSES: Final = 0x7F000000
 
@@ -22,16 +24,22 @@ class Addresses:
     def __init__(self, analysis: PointsTo) -> None:
         self.pointer_bits = analysis.module.layout.pointer_bits
         self._first_tag = first = _FIRST_TAG_BESIDE_ADDRESSES if analysis.target.buffer_addresses else 0
-        shared, groups = analysis.data.objects, [survey.objects for survey in analysis.surveys]
+        shared = analysis.data.objects
+        groups = [facts.objects for facts in analysis.functions if facts.function.execution_model]
         # Exposed objects take the lowest tags, which leaves a 32-bit address the most bits for its offset.
         last_exposed = _assign_tags(shared, groups, True, first)
-        _assign_tags(shared, groups, False, last_exposed)
+        last = _assign_tags(shared, groups, False, last_exposed)
+        # Other functions expose nothing, but may mix their own objects with a kernel's.
+        _assign_tags(
+            [], [each.objects for each in analysis.functions if not each.function.execution_model], False, last
+        )
         self.offset_bits = 32 - max(last_exposed - first, 1).bit_length()
-        # How far before its object a 32-bit address may point.
-        self.margin = 1 << (self.offset_bits - 4)
+        # How far before its object an address may point, and so how large the object may be.
+        self.margin = 1 << (self.offset_bits - 4) if self.pointer_bits == 32 else MARGIN
+        self.max_size = 15 * self.margin
         if self.pointer_bits == 32:
             for object in [*shared, *[object for group in groups for object in group]]:
-                if object.exposed and object.size >= 15 * self.margin:
+                if object.exposed and object.size >= self.max_size:
                     message = f"a 32-bit address cannot span an object of {object.size} bytes among so many others"
                     raise Unsupported(message, "compile for spir64", object.source)
 
@@ -42,8 +50,8 @@ class Addresses:
         if type is I32:
             return b.add(b.shl(tag, self.offset_bits), offset)
         if isinstance(tag, Scalar) and isinstance(offset, Scalar):
-            return from_bits(I64, (tag.bits << 32) + offset.signed)
-        return b.bitcast(b.construct(WORD_PAIR, [offset, b.add(tag, b.ashr(offset, 31))]), I64)
+            return from_bits(I64, (tag.bits << 32) + (offset.bits + MARGIN) % (1 << 32) - MARGIN)
+        return b.bitcast(b.construct(WORD_PAIR, [offset, b.sub(tag, _is_before(b, offset))]), I64)
 
     def decode(self, b: Builder, address: Value) -> tuple[Value, Offset]:
         if address.type is I32:
@@ -52,7 +60,14 @@ class Addresses:
             # A short address has room only for the tag's low bits.
             return b.select(b.compare("eq", tag, 0), 0, b.add(tag, self._first_tag)) if self._first_tag else tag, offset
         low, high = split_words(b, address)
-        return b.add(high, b.lshr(low, 31)), _in_bytes(low)
+        return b.add(high, _is_before(b, low)), _in_bytes(low)
+
+
+def _is_before(b: Builder, offset: Value) -> Value:
+    """1 if it is an offset in the margin before an object, else 0."""
+    if isinstance(offset, Scalar):
+        return i32(-MARGIN <= offset.signed < 0)
+    return b.select(b.compare("uge", offset, -MARGIN), i32(1), 0)
 
 
 def _in_bytes(value: Value) -> Offset:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import count, filterfalse
 from typing import Final
 
 from ...ir.builder import Builder
-from ...ir.constants import i32
+from ...ir.constants import Aggregate, Scalar, SpecConstant, i32
 from ...ir.datalayout import round_up
-from ...ir.types import CONSTANT, I32, I64, Decoration, Type, lanes
-from ...ir.values import Argument, Value, Variable
-from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout
+from ...ir.types import CONSTANT, I32, I64, Type
+from ...ir.values import Argument, Module, Value, Variable
+from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout, Layout
 from ...legalize.memory import repeat
-from ...target import Target
-from .access import Place, load, store
+from .access import Place, Storage, load, store
+from .addresses import MARGIN, Addresses
 from .declarations import Declarations
 from .objects import BUFFER, BY_VALUE, Object
-from .offsets import Indexer, Offset
-from .storage import PushStorage, Storage, UniformStorage
-from .survey import Survey
+from .offsets import START, Indexer, Offset
+from .overlaps import Orders
+from .pointer_facts import FunctionFacts
+from .storage import ALIASED, NON_WRITABLE, Descriptor, PushStorage, UniformStorage
 from .units import WORD
 
 # All that Vulkan guarantees.
@@ -25,10 +28,11 @@ PUSH_CONSTANT_BYTES: Final = 128
 # Values are read as words, so wider alignment would only waste push constants.
 _MAX_VALUE_ALIGNMENT: Final = 16
 _VALUES_NAME: Final = "values"
-
-
-def _descriptor(binding: int) -> list[Decoration]:
-    return [("DescriptorSet", ARGUMENT_SET), ("Binding", binding)]
+# As in clspv. The ids for null come after all that clspv's hosts may set unasked.
+_FIRST_LOCAL_ID: Final = 3
+_FIRST_NULL_ID: Final = 100
+# What LLVM's attributes promise of the accesses through an argument.
+_PROMISED_ACCESS: Final = {"readnone": "none", "readonly": "read", "writeonly": "write"}
 
 
 def _symbol_name(entry: ArgumentLayout) -> str:
@@ -41,53 +45,96 @@ def _may_overlap(object: Object) -> bool:
     return object.used and object.is_aliasable and object.space != CONSTANT
 
 
+def spec_constant_ids(module: Module) -> list[int]:
+    """Those that the module's instructions use."""
+    blocks = [block for function in module.definitions() for block in function.blocks]
+    values = [operand for block in blocks for instruction in block.instructions for operand in instruction.operands]
+    for value in values:
+        if isinstance(value, Aggregate):
+            values += value.elements
+    return list(dict.fromkeys([value.spec_id for value in values if isinstance(value, SpecConstant)]))
+
+
+class SpecIds:
+    """The specialisation ids that arguments may take. Each kernel takes the same ones, from the first on."""
+
+    def __init__(self, module: Module, layout: Layout) -> None:
+        self._module = module
+        self._layout = layout
+        self._taken: set[int] | None = None
+
+    def free(self, first: int) -> Iterator[int]:
+        if self._taken is None:
+            self._taken = {*self._layout.get("spec_constants", {}).values(), *spec_constant_ids(self._module)}
+        return filterfalse(self._taken.__contains__, count(first))
+
+
 class Arguments:
-    def __init__(self, survey: Survey, target: Target, declarations: Declarations) -> None:
-        self.survey = survey
-        self.target = target
+    def __init__(self, facts: FunctionFacts, declarations: Declarations, addresses: Addresses, ids: SpecIds) -> None:
+        self.facts = facts
         self.declarations = declarations
         self.layout = declarations.layout
         self.binding_count = 0
-        self._objects = {object.source: object for object in survey.objects}
         self.handles: dict[Value, Variable] = {}
+        self._addresses = addresses
+        self._ids = ids
+        self._objects = {object.source: object for object in facts.objects}
+        # For each buffer that may be null, the constant that says so.
+        self._nulls: dict[Value, Value] = {}
         # Each by-value argument and device address, with its entry, and the storage that holds them all.
         self._values: list[tuple[Argument, ArgumentLayout]] = []
         self._value_bytes = 0
         self._storage = Storage()
 
-    def declare(self, described: KernelLayout, local_ids: list[int], coherent: bool) -> None:
+    def declare(self, described: KernelLayout, orders: Orders, coherent: bool) -> None:
         """Fill in the layout file's entries, and give every argument's object its storage."""
         entries = [*described["args"], *described.get("implicit_args", [])]
-        overlapping = [object for object in self.survey.objects if _may_overlap(object)]
+        overlapping = [object for object in self.facts.objects if _may_overlap(object)]
         aliased = len(overlapping) > 1 and any(object.written for object in overlapping)
-        free_ids = iter(local_ids)
-        for argument, entry in zip(self.survey.function.arguments, entries, strict=True):
+        aliased = aliased and not orders.ends_with_its_only_write(self.facts)
+        last_local = _FIRST_LOCAL_ID - 1
+        nullable: dict[Value, ArgumentLayout] = {}
+        for argument, entry in zip(self.facts.function.arguments, entries, strict=True):
             object = self._objects.get(argument)
             if argument.type.kind == "handle":
-                decorations = (*self._bind(entry), *argument.decorations)
+                decorations = (*self._bind(entry).decorations, *argument.decorations)
                 resources = self.declarations.resources
                 self.handles[argument] = resources.variable(CONSTANT, argument.type, _symbol_name(entry), decorations)
             elif object is None or object.kind == BY_VALUE:
                 self._place_value(argument, entry)
             elif object.kind == BUFFER:
                 self._declare_buffer(object, entry, aliased and _may_overlap(object), coherent)
+                if object.is_nullable:
+                    nullable[argument] = entry
             else:
-                entry["spec_id"] = next(free_ids)
+                entry["spec_id"] = last_local = next(self._ids.free(last_local + 1))
                 entry["element_size"] = self.declarations.workgroup(object, _symbol_name(entry), entry["spec_id"])
+        number = max(last_local, _FIRST_NULL_ID - 1)
+        for buffer, entry in nullable.items():
+            entry["null_spec_id"] = number = next(self._ids.free(number + 1))
+            self._nulls[buffer] = SpecConstant(number, Scalar(I32, 0))
+        # `glSpecializeShader` fails for an id that the module lacks.
+        self.declarations.module.pinned += self._nulls.values()
         if self._values:
             self._storage = self._value_storage()
             self._storage.max_alignment = _MAX_VALUE_ALIGNMENT
 
-    def _bind(self, entry: ArgumentLayout) -> list[Decoration]:
+    def _bind(self, entry: ArgumentLayout) -> Descriptor:
         entry["set"], entry["binding"] = ARGUMENT_SET, self.binding_count
+        return self._next_descriptor(_symbol_name(entry))
+
+    def _next_descriptor(self, name: str) -> Descriptor:
         self.binding_count += 1
-        return _descriptor(entry["binding"])
+        return Descriptor(name, [("DescriptorSet", ARGUMENT_SET), ("Binding", self.binding_count - 1)])
 
     def _declare_buffer(self, object: Object, entry: ArgumentLayout, aliased: bool, coherent: bool) -> None:
-        decorations = self._bind(entry)
+        descriptor = self._bind(entry)
+        entry["access"] = object.access
+        if object.exposed or object.ordered:
+            entry["max_size"] = self._addresses.max_size if object.exposed else 15 * MARGIN
         if aliased:
-            decorations.append(("Aliased",))
-        self.declarations.buffer(object, _symbol_name(entry), decorations, coherent and (aliased or object.written))
+            descriptor.decorations.append(ALIASED)
+        self.declarations.buffer(object, descriptor, coherent and (aliased or object.written))
 
     def _place_value(self, argument: Argument, entry: ArgumentLayout) -> None:
         type = self._value_type(argument)
@@ -95,7 +142,10 @@ class Arguments:
         if "byval" in argument.attributes:
             alignment = max(alignment, argument.align, WORD)
         elif argument.type.is_pointer:
-            entry["kind"] = "address"
+            promised = [access for name, access in _PROMISED_ACCESS.items() if name in argument.attributes]
+            entry["kind"], entry["access"] = "address", promised[0] if promised else "read_write"
+        elif type.is_int or type.is_float:
+            entry["type"] = type.kind
         entry["offset"] = round_up(self._value_bytes, min(alignment, _MAX_VALUE_ALIGNMENT))
         entry["size"] = self.layout.size(type)
         self._value_bytes = entry["offset"] + entry["size"]
@@ -107,46 +157,42 @@ class Arguments:
         return I64 if argument.type.is_pointer else argument.type
 
     def _value_storage(self) -> Storage:
-        resources = self.declarations.resources
-        if self.target.push_constants and self._value_bytes <= PUSH_CONSTANT_BYTES:
+        resources, target = self.declarations.resources, self.declarations.target
+        if target.push_constants and self._value_bytes <= PUSH_CONSTANT_BYTES:
             return PushStorage(resources, _VALUES_NAME, self._value_bytes)
         for _, entry in self._values:
             entry["set"], entry["binding"] = ARGUMENT_SET, self.binding_count
-        decorations = _descriptor(self.binding_count)
-        self.binding_count += 1
-        if not self.target.push_constants:
-            return UniformStorage(resources, _VALUES_NAME, self._value_bytes, tuple(decorations))
-        storage = self.declarations.new_buffer(_VALUES_NAME, [*decorations, ("NonWritable",)])
-        storage.words_only = True
+        descriptor = self._next_descriptor(_VALUES_NAME)
+        if not target.push_constants:
+            return UniformStorage(resources, descriptor, self._value_bytes)
+        descriptor.decorations.append(NON_WRITABLE)
+        storage = self.declarations.new_buffer(descriptor)
+        # Words need no optional feature.
+        storage.only_unit = I32
         return storage
 
     def receive(self, b: Builder, indexer: Indexer) -> None:
-        """At the kernel's start: read the values."""
-        # Taking words from one load is the shorter code, and drivers read only those that are used.
-        words = self._storage.load_all(b) if isinstance(self._storage, PushStorage) else None
+        """At the kernel's start: read the values, and see which buffers are null."""
+        for buffer, is_null in self._nulls.items():
+            pointer = self.facts.pointers[buffer]
+            pointer.tag = b.select(b.compare("eq", is_null, 0), pointer.tag, 0)
         for argument, entry in self._values:
-            start = entry["offset"]
-            place = Place(indexer, self._storage, Offset(None, 0, start), False, None)
+            place = Place(indexer, self._storage, START.plus(entry["offset"]))
             if "byval" in argument.attributes:
                 self._receive_aggregate(b, self._objects[argument], place)
                 continue
             type = self._value_type(argument)
-            count, rest = divmod(type.bits * type.count, 32)
-            if words is not None and 0 < count <= 4 and rest == 0:
-                parts = [b.extract(words, start // WORD + index) for index in range(count)]
-                value = b.bitcast(b.construct(lanes(I32, count), parts), type)
-            else:
-                value = load(b, place, type, min(self.layout.align(type), _MAX_VALUE_ALIGNMENT))
+            value = load(b, place, type, min(self.layout.align(type), _MAX_VALUE_ALIGNMENT))
             if argument.type.is_pointer:
-                self.survey.pointers[argument].address = value
+                self.facts.pointers[argument].address = value
             else:
                 value.name = argument.name
                 argument.replacement = value
 
     def _receive_aggregate(self, b: Builder, object: Object, source: Place) -> None:
-        """It is read in place, unless it changes, or is indexed: push constants allow only a uniform index."""
+        """It is read in place, unless the kernel changes it."""
         start = source.offset.constant
-        if not object.written and not (object.indexed and isinstance(self._storage, PushStorage)):
+        if not object.written:
             self.declarations.places[object] = (self._storage, start)
             return
         object.copy_granule = min(object.copy_granule or WORD, WORD)
@@ -154,7 +200,7 @@ class Arguments:
         own = self.declarations.on_stack(b, object)
 
         def copy(index: Value) -> None:
-            word = load(b, Place(source.indexer, self._storage, Offset(index, WORD, start), False, None), I32, WORD)
-            store(b, Place(source.indexer, own, Offset(index, WORD, 0), False, None), word, WORD)
+            word = load(b, source.moved(self._storage, Offset(index, WORD, start)), I32, WORD)
+            store(b, source.moved(own, Offset(index, WORD, 0)), word, WORD)
 
         repeat(b, i32(object.size // WORD), copy)

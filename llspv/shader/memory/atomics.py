@@ -5,13 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.builder import DROP, Builder
-from ...ir.constants import constant, i32
-from ...ir.scopes import RELAXED
+from ...ir.constants import constant
 from ...ir.types import BOOL, VOID, Type
 from ...ir.values import Instruction, Value
-from .access import Place, deposit, extract, load, store
+from .access import NO_ORDER, Place, deposit, extract, load, store
 
-_RELAXED: Final = i32(RELAXED)
 _ARITHMETIC: Final = {
     "IAdd": "add", "ISub": "sub", "IIncrement": "add", "IDecrement": "sub", "And": "and", "Or": "or", "Xor": "xor",
     "FAddEXT": "fadd",
@@ -41,15 +39,15 @@ def _unshared(b: Builder, place: Place, atomic: Instruction) -> Value:
 
 def _by_exchange(b: Builder, place: Place, atomic: Instruction, unit: Type) -> Value:
     """On a value that is an integer unit, or part of one: swap in the changed unit until nobody else came first."""
-    address, shift = place.elements(b, unit, 1, aligned=False)[0], place.shift(b, unit)
+    address, shift = place.within(b, unit)
     scope, semantics = atomic.operands[1:3]
     only_reads = atomic.op == "OpAtomicLoad"
-    seen: Value = b.keep(Instruction("OpAtomicLoad", unit, [address, scope, semantics if only_reads else _RELAXED]))
+    seen: Value = b.keep(Instruction("OpAtomicLoad", unit, [address, scope, semantics if only_reads else NO_ORDER]))
 
     def attempt(state: list[Value]) -> list[Value]:
         expected = state[0]
         others, bits = deposit(b, _updated(b, atomic, extract(b, expected, shift, atomic.source)), shift)
-        operands = [address, scope, semantics, _RELAXED, b.or_(b.and_(expected, others), bits), expected]
+        operands = [address, scope, semantics, NO_ORDER, b.or_(b.and_(expected, others), bits), expected]
         found = b.keep(Instruction("OpAtomicCompareExchange", unit, operands))
         return [found, b.compare("ne", found, expected)]
 
@@ -63,7 +61,11 @@ def perform_atomic(b: Builder, place: Place, atomic: Instruction) -> Value:
         return _unshared(b, place, atomic)
     if place.storage.only_unit not in (VOID, atomic.source):
         return _by_exchange(b, place, atomic, place.storage.only_unit)
-    copy = atomic.like(atomic.type, [*place.elements(b, atomic.source, 1), *atomic.operands[1:]])
+    # The texels of an image may be signed, where the IR's integers are not.
+    address = place.storage.pointer_to(b, place, atomic.source)
+    held, first = address.type.element, 4 if "CompareExchange" in atomic.op else 3
+    operands = [address, *atomic.operands[1:first], *[b.bitcast(value, held) for value in atomic.operands[first:]]]
+    copy = atomic.like(VOID if atomic.type is VOID else held, operands)
     copy.source = VOID
     b.keep(copy)
-    return DROP if copy.type is VOID else copy
+    return DROP if copy.type is VOID else b.bitcast(copy, atomic.type)

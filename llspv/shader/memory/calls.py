@@ -9,9 +9,8 @@ from ...ir.builder import Builder
 from ...ir.constants import Scalar
 from ...ir.values import Argument, Function, Instruction, Value, Variable
 from .handles import Handles
-from .offsets import START, Offset
+from .pointer_facts import Pointer
 from .stored_pointers import is_opaque
-from .survey import Pointer
 from .values import PointerValues, is_same
 
 
@@ -26,8 +25,7 @@ class SharedCalls:
         operands: list[Value] = []
         for parameter, operand in zip(call.callee.arguments, call.operands, strict=True):
             if is_opaque(parameter.type):
-                pointer, scale = values.pointers[operand], values.scale(self._parameters[parameter])
-                operands += [pointer.tag, values.indexer.in_units(b, pointer.offset, scale, signed=True)]
+                operands += values.parts(b, values.pointers[operand], self._parameters[parameter])
             else:
                 operands.append(handles.variables.get(operand, operand))
         call.operands = operands
@@ -37,12 +35,7 @@ class SharedCalls:
         signature = _Signature(self.sites[function])
         for parameter in function.arguments:
             if is_opaque(parameter.type):
-                pointer = self._parameters[parameter]
-                pointer.tag = signature.take("")
-                index, scale = signature.take(parameter.name), values.scale(pointer)
-                pointer.offset = (
-                    START.plus(index.signed * scale) if isinstance(index, Scalar) else Offset(index, scale, 0)
-                )
+                values.assemble(self._parameters[parameter], [signature.take(""), signature.take(parameter.name)])
             elif parameter.type.kind == "handle":
                 handles.variables[parameter] = signature.take(parameter.name)
             else:

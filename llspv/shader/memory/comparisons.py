@@ -14,9 +14,10 @@ from ...ir.constants import Scalar, constant, i32
 from ...ir.scopes import CROSS_WORKGROUP_MEMORY, LOCAL_MEMORY
 from ...ir.types import BOOL, FUNCTION, LOCAL
 from ...ir.values import Instruction, Value
+from .addresses import MARGIN
 from .objects import UNKNOWN
+from .pointer_facts import Pointer
 from .stored_pointers import is_opaque
-from .survey import Pointer
 from .usage import ADDRESSES_REMEDY
 from .values import PointerValues
 
@@ -38,17 +39,12 @@ def _compare_offsets(values: PointerValues, b: Builder, relation: str, x: Pointe
     unit = 1 if x.wraps or y.wraps else gcd(x.offset.divisor, y.offset.divisor) or 1
     left, right = values.indexer.in_units(b, x.offset, unit), values.indexer.in_units(b, y.offset, unit)
     if unit == 1 and relation not in ("eq", "ne"):
-        # Counted in bytes, an offset may need all 32 bits.
-        left, right = b.sub(left, right), i32(0)
+        # Counted in bytes, an offset may need all 32 bits. This makes the first offset of the margin the least number.
+        left, right = b.add(left, MARGIN + (1 << 31)), b.add(right, MARGIN + (1 << 31))
     return _compare_words(b, relation, left, right)
 
 
 def _check_comparable(x: Pointer, y: Pointer) -> None:
-    """Tags tell the arguments apart, but not whether the host bound one buffer to two of them."""
-    in_arguments = all(any(object.is_aliasable for object in each.objects) for each in (x, y))
-    if in_arguments and not any(object.has_memory and object in y.objects for object in x.objects):
-        message = "pointers into two buffer arguments are compared, and a shader cannot tell if they are one buffer"
-        raise Unsupported(message, f"declare one of them restrict, or {ADDRESSES_REMEDY}")
     for one, other in ((x, y), (y, x)):
         if any(object.kind == UNKNOWN for object in one.objects) and any(o.has_memory for o in other.objects):
             raise Unsupported("a pointer is compared with an address that the host supplied", ADDRESSES_REMEDY)

@@ -2,83 +2,75 @@
 
 from __future__ import annotations
 
+from typing import Final
+
+from ...ir import scopes
 from ...ir.builder import Builder
 from ...ir.datalayout import round_up
-from ...ir.types import (
-    FUNCTION,
-    I8,
-    I16,
-    I32,
-    LOCAL,
-    PRIVATE,
-    PUSH_CONSTANT,
-    UNIFORM,
-    Decoration,
-    Type,
-    array,
-    pointer,
-)
-from ...ir.values import Instruction, Module, Value, Variable
+from ...ir.types import F16, FUNCTION, I8, I16, I32, LOCAL, PRIVATE, Type, array, pointer
+from ...ir.values import Instruction, Module, Variable
 from ...layout import MODULE_SET, Layout, next_module_binding
 from ...target import Target
+from .access import NoStorage, Storage
 from .addresses import Addresses
-from .objects import PROGRAM, RESOURCE, WORKGROUP, Object
+from .objects import OWN, PROGRAM, WORKGROUP, Object
 from .program_data import ProgramData, constant_from
-from .storage import (
-    DEVICE_SCOPE,
-    WORKGROUP_SCOPE,
-    ArrayStorage,
-    BufferStorage,
-    PushStorage,
-    Resources,
-    Storage,
-    UniformStorage,
-    array_of,
-)
+from .storage import ALIASED, COHERENT, NON_WRITABLE, ArrayStorage, BufferStorage, Descriptor, Resources, array_of
 from .units import WORD, narrowest_store, natural_units, preferred, single_unit
+
+_NARROW_FEATURES: Final = {I8: "shaderInt8", I16: "shaderInt16", F16: "shaderFloat16"}
 
 
 class Declarations:
     def __init__(self, module: Module, target: Target) -> None:
         self.module = module
+        self.target = target
         self.layout = module.layout
         self.resources = Resources(module, target)
         # Each object's storage, and where in it the object starts.
         self.places: dict[Object, tuple[Storage, int]] = {}
         self._buffers: list[BufferStorage] = []
 
-    def new_buffer(self, name: str, decorations: list[Decoration]) -> BufferStorage:
-        self._buffers.append(BufferStorage(self.resources, name, decorations))
+    def place(self, object: Object) -> tuple[Storage, int]:
+        return self.places.get(object) or (NoStorage(), 0)
+
+    def new_buffer(self, descriptor: Descriptor) -> BufferStorage:
+        self._buffers.append(BufferStorage(self.resources, descriptor))
         return self._buffers[-1]
 
-    def buffer(self, object: Object, name: str, decorations: list[Decoration], coherent: bool) -> None:
+    def buffer(self, object: Object, descriptor: Descriptor, coherent: bool) -> BufferStorage:
+        decorations, resources = descriptor.decorations, self.resources
         # NVIDIA's driver takes NonWritable memory for constant, even if it is Aliased.
-        if not object.written and ("Aliased",) not in decorations:
-            decorations.append(("NonWritable",))
+        if not object.written and not (ALIASED in decorations and self.target.works_round("non-writable")):
+            decorations.append(NON_WRITABLE)
         if coherent or object.volatile:
-            decorations.append(("Coherent",))
-        storage = self.new_buffer(name, decorations)
-        if object.written and not (self.resources.allows(I8) and self.resources.allows(I16)):
-            storage.scope = DEVICE_SCOPE
+            decorations.append(COHERENT)
+        storage = self.new_buffer(descriptor)
+        if object.written and not (resources.allows(I8) and resources.allows(I16)):
+            storage.scope = scopes.DEVICE
         by_size: dict[int, list[Type]] = {}
-        plain = [unit if self.resources.allows(unit) else I32 for unit, _ in natural_units(self.layout, object)]
+        plain = [unit if resources.allows(unit) else I32 for unit, _ in natural_units(self.layout, object)]
         for unit in [*object.atomics, *plain, *([I32] if object.copy_granule else [])]:
             by_size.setdefault(self.layout.store_size(unit), []).append(unit)
         storage.units = {size: preferred(units) for size, units in by_size.items()}
         storage.smallest_unit = min([self.layout.size(units[0]) for units in by_size.values()], default=WORD)
-        if not self.resources.has_views:
+        if not resources.has_views:
             object.copy_granule = object.copy_granule or object.fill_granule
             unit = single_unit(self.layout, object)
-            storage.only_unit = unit if self.resources.allows(unit) else I32
+            storage.only_unit = unit if resources.allows(unit) else I32
         self.places[object] = (storage, 0)
+        return storage
 
     def workgroup(self, object: Object, name: str, spec_id: int = -1) -> int:
         """With a `spec_id`, the host gives the number of elements. Gives their size."""
         unit = single_unit(self.layout, object)
+        if _NARROW_FEATURES.get(unit.scalar) in self.target.lacks:
+            # Widened later, each element would take a word of this scarce memory.
+            unit = I32
         content = array(unit, 1, spec_id=spec_id) if spec_id >= 0 else array_of(self.layout, unit, object.size)
         storage = self._array(object, self.resources.add(Variable(pointer(LOCAL, content), name, content)), unit)
         if 8 * narrowest_store(self.layout, object) < unit.bits or len(object.atomics) > 1:
-            storage.scope = WORKGROUP_SCOPE
+            storage.scope = scopes.WORKGROUP
         return self.layout.size(unit)
 
     def on_stack(self, b: Builder, object: Object) -> Storage:
@@ -87,25 +79,23 @@ class Declarations:
         alloca.name = object.source.name if object.source is not None else ""
         return self._array(object, b.keep(alloca), unit)
 
-    def _array(self, object: Object, variable: Value, unit: Type) -> Storage:
+    def _array(self, object: Object, variable: Instruction | Variable, unit: Type) -> Storage:
+        if isinstance(object.source, (Instruction, Variable)):
+            variable.location = object.source.location
         storage = ArrayStorage(variable, unit, self.layout.size(unit))
         self.places[object] = (storage, 0)
         return storage
 
     def program_scope(self, data: ProgramData, addresses: Addresses, layout: Layout, coherent: bool) -> None:
-        for variable in data.places:
-            del self.module.variables[variable.name]
+        variables = self.module.variables
+        self.module.variables = {name: variable for name, variable in variables.items() if variable not in data.places}
         for object in data.objects:
-            if not object.used:
-                continue
             name = object.source.name if object.source is not None else "llspv.data"
-            if object.kind == PROGRAM:
+            if object.kind == PROGRAM and object.used:
                 self._module_buffer(object, name, data.initial_bytes(object, addresses.number), layout, coherent)
-            elif object.kind == RESOURCE:
-                self._resource(object, name, coherent)
-            elif object.kind == WORKGROUP:
+            elif object.kind == WORKGROUP and object.used:
                 self.workgroup(object, name)
-            else:
+            elif object.kind == OWN and object.read:
                 self._private(object, name, data.initial_bytes(object, addresses.number))
 
     def _module_buffer(self, object: Object, name: str, data: bytes | None, layout: Layout, coherent: bool) -> None:
@@ -113,17 +103,8 @@ class Declarations:
         text = (data or b"").rstrip(b"\0").hex()
         buffers = layout.setdefault("module_buffers", [])
         buffers.append({"set": MODULE_SET, "binding": binding, "size": size, "data": text})
-        self.buffer(object, name, [("DescriptorSet", MODULE_SET), ("Binding", binding)], coherent and object.written)
-
-    def _resource(self, object: Object, name: str, coherent: bool) -> None:
-        assert object.source is not None
-        space, decorations = object.source.type.space, object.source.decorations
-        if space == PUSH_CONSTANT:
-            self.places[object] = (PushStorage(self.resources, name, object.size), 0)
-        elif space == UNIFORM:
-            self.places[object] = (UniformStorage(self.resources, name, object.size, decorations), 0)
-        else:
-            self.buffer(object, name, list(decorations), coherent and object.written)
+        descriptor = Descriptor(name, [("DescriptorSet", MODULE_SET), ("Binding", binding)])
+        self.buffer(object, descriptor, coherent and object.written)
 
     def _private(self, object: Object, name: str, data: bytes | None) -> None:
         unit = single_unit(self.layout, object)

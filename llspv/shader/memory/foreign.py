@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from ...ir.constants import Constant, known_bits
 from ...ir.datalayout import DataLayout
-from ...ir.types import HAS_POINTER, Type
-from ...ir.values import Instruction, Value
+from ...ir.types import HAS_POINTER, I64, Type
+from ...ir.values import Argument, Instruction, Value
 from .objects import PROGRAM, Object
+from .pointer_facts import COPIES, FunctionFacts
 from .stored_pointers import HOLDS_ADDRESS, is_opaque
-from .survey import COPIES, Survey
 
 
-def _constant_offset(survey: Survey, address: Value) -> int | None:
+def _constant_offset(facts: FunctionFacts, address: Value) -> int | None:
     offset = 0
-    if survey.pointers[address].varies:
+    if facts.pointers[address].varies:
         return None
     while isinstance(address, Instruction) and address.op != "alloca":
-        offset += survey.pointers[address].constant
+        offset += facts.pointers[address].constant
         address = address.operands[0]
     return offset
 
@@ -33,51 +33,56 @@ def _has_pointer_between(layout: DataLayout, type: Type, start: int, end: int) -
     )
 
 
-def _spares_pointers(survey: Survey, object: Object, destination: Value, size: int | None) -> bool:
+def _spares_pointers(facts: FunctionFacts, object: Object, destination: Value, size: int | None) -> bool:
     """Whether the object's type says where its pointers are, and these bytes are elsewhere."""
-    start = _constant_offset(survey, destination)
+    start = _constant_offset(facts, destination)
     if start is None or size is None or not object.content.traits & HAS_POINTER:
         return False
-    return not _has_pointer_between(survey.function.module.layout, object.content, start, start + size)
+    return not _has_pointer_between(facts.function.module.layout, object.content, start, start + size)
 
 
-def _copied(survey: Survey, use: Instruction) -> tuple[Value, Value, int | None] | None:
+def copy_of(facts: FunctionFacts, use: Instruction) -> tuple[Value, Value, int | None] | None:
     """The destination, source and size of a copy. LLVM makes a short one a load and a store."""
     if use.op in COPIES:
         return use.operands[0], use.operands[1], known_bits(use.operands[2])
-    value, layout = use.operands[0], survey.function.module.layout
+    value, layout = use.operands[0], facts.function.module.layout
     if use.op != "store" or not isinstance(value, Instruction) or value.op != "load":
         return None
     may_be_address = value.detail == HOLDS_ADDRESS or (value.type.is_int and value.type.bits == 64)
-    if not may_be_address or value.operands[0] not in survey.pointers or use.operands[1] not in survey.pointers:
+    if not may_be_address or value.operands[0] not in facts.pointers or use.operands[1] not in facts.pointers:
         return None
     return use.operands[1], value.operands[0], layout.store_size(value.type)
 
 
-def mark_copies_from_host(survey: Survey) -> bool:
+def mark_copies_from_host(facts: FunctionFacts) -> bool:
     """Gives whether an object was newly marked."""
     changed = False
-    for use in survey.uses:
-        copied = _copied(survey, use)
-        if copied is not None and any(object.holds_foreign for object in survey.pointers[copied[1]].objects):
-            for object in survey.pointers[copied[0]].objects:
-                if not object.holds_foreign and not _spares_pointers(survey, object, copied[0], copied[2]):
-                    changed = object.holds_foreign = True
+    for use in facts.uses:
+        copied, value = copy_of(facts, use), use.operands[0]
+        if copied is not None and any(object.holds_foreign for object in facts.pointers[copied[1]].objects):
+            destination, size = copied[0], copied[2]
+        elif use.op == "store" and isinstance(value, Argument) and value.type is I64:
+            destination, size = use.operands[1], 8
+        else:
+            continue
+        for object in facts.pointers[destination].objects:
+            if not object.holds_foreign and not _spares_pointers(facts, object, destination, size):
+                changed = object.holds_foreign = True
     return changed
 
 
-def _starts_outside(survey: Survey, number: Value) -> bool:
+def _starts_outside(facts: FunctionFacts, number: Value) -> bool:
     if not isinstance(number, Instruction):
         return not isinstance(number, Constant)
     if number.op == "ptrtoint":
         return False
-    addresses = [survey.pointers[operand] for operand in number.operands if is_opaque(operand.type)]
+    addresses = [facts.pointers[operand] for operand in number.operands if is_opaque(operand.type)]
     if addresses and number.op != "icmp":
-        return any(object.holds_foreign for object in addresses[0].objects)
+        return any(object.holds_foreign for address in addresses for object in address.objects)
     return number.op in ("icmp", "fcmp") or all(isinstance(operand, Constant) for operand in number.operands)
 
 
-def numbers_from_outside(survey: Survey, numbers: list[Value]) -> set[Value]:
+def numbers_from_outside(facts: FunctionFacts, numbers: list[Value]) -> set[Value]:
     """Those that may owe nothing to a pointer. Added to an address they are an offset; chosen instead of one, not."""
     users: dict[Value, list[Instruction]] = {number: [] for number in numbers}
     for number in numbers:
@@ -85,7 +90,7 @@ def numbers_from_outside(survey: Survey, numbers: list[Value]) -> set[Value]:
             for operand in number.operands[number.op == "select" :]:
                 if not is_opaque(operand.type):
                     users.setdefault(operand, []).append(number)
-    pending = [value for value in users if _starts_outside(survey, value)]
+    pending = [value for value in users if _starts_outside(facts, value)]
     found = set(pending)
     while pending:
         for user in users[pending.pop()]:
@@ -98,11 +103,11 @@ def numbers_from_outside(survey: Survey, numbers: list[Value]) -> set[Value]:
     return found
 
 
-def keeps_buffer_address(survey: Survey) -> bool:
+def keeps_buffer_address(facts: FunctionFacts) -> bool:
     """Whether the kernel may leave an argument's address, or one that it found in an argument, in a global variable."""
-    moves = [use for use in survey.uses if use.detail == HOLDS_ADDRESS]
-    sources = [object for use in moves if use.op == "load" for object in survey.pointers[use.operands[0]].objects]
-    if not any(object.from_host and (object.exposed or object in sources) for object in survey.objects):
+    moves = [use for use in facts.uses if use.detail == HOLDS_ADDRESS]
+    sources = [object for use in moves if use.op == "load" for object in facts.pointers[use.operands[0]].objects]
+    if not any(object.from_host and (object.exposed or object in sources) for object in facts.objects):
         return False
     stores = [use for use in moves if use.op == "store"]
-    return any(object.kind == PROGRAM for store in stores for object in survey.pointers[store.operands[1]].objects)
+    return any(object.kind == PROGRAM for store in stores for object in facts.pointers[store.operands[1]].objects)

@@ -5,24 +5,26 @@ from __future__ import annotations
 from functools import partial
 from typing import Final
 
-from ...diagnostics import Unsupported
+from ...diagnostics import UNDEFINED_REMEDY, Unsupported
 from ...ir.builder import DROP, Builder, Rule, rewrite
+from ...ir.constants import i32
 from ...ir.dead_code import remove_dead_code
-from ...ir.types import I32, I64, VOID
+from ...ir.types import I32, I64, VOID, Type
 from ...ir.values import Instruction, Value, Variable
+from ...legalize.words.pairs import WORD_PAIR
 from . import access
 from .arguments import Arguments
 from .atomics import perform_atomic
 from .calls import SharedCalls
 from .comparisons import comparison_rules
 from .handles import Handles
-from .objects import OWN
-from .offsets import low_word
-from .stored_pointers import is_opaque
+from .objects import OWN, RESOURCE
+from .offsets import Offset, low_word
+from .pointer_facts import BARRIERS, FunctionFacts
+from .stored_pointers import is_handle, is_opaque
 from .stray_loads import StrayLoads
-from .survey import BARRIERS, Survey
 from .transfers import transfer_rules
-from .usage import alignment_of
+from .usage import alignment_of, reads_handle
 from .values import PointerValues
 
 # Marks where the function declares its variables and reads its arguments.
@@ -30,32 +32,35 @@ _PROLOGUE: Final = "llspv.prologue"
 
 
 class FunctionLowering:
-    def __init__(self, survey: Survey, values: PointerValues, arguments: Arguments | None, calls: SharedCalls) -> None:
-        self.survey = survey
+    def __init__(
+        self, facts: FunctionFacts, values: PointerValues, arguments: Arguments | None, calls: SharedCalls
+    ) -> None:
+        self.facts = facts
         self.values = values
         self.arguments = arguments
         self.calls = calls
-        self.stray_loads = StrayLoads(survey, values)
+        self.stray_loads = StrayLoads(facts, values)
         self.handles = Handles()
         if arguments is not None:
             self.handles.variables.update(arguments.handles)
-        elif survey.function in calls.sites:
-            calls.receive(survey.function, values, self.handles)
-        # Otherwise its handles are HLSL's, which have been loaded already.
-        self.has_kernel_handles = arguments is not None or survey.function in calls.sites
+        elif facts.function in calls.sites:
+            calls.receive(facts.function, values, self.handles)
+        # Otherwise its handles are HLSL's, which are pointers.
+        self.has_kernel_handles = arguments is not None or facts.function in calls.sites
 
-    def run(self) -> None:
-        function = self.survey.function
-        rules = self._rules()
-        for use in self.survey.uses:
+    def run(self, more_rules: dict[str, Rule]) -> None:
+        function = self.facts.function
+        rules = self._rules() | more_rules
+        for use in self.facts.uses:
             if use.op == "call" and use.callee is not None and not use.callee.blocks:
                 message = f"the function '{use.callee.name}' is called but not defined"
-                raise Unsupported(message, "first join its IR to this with llvm-link", use, function)
+                raise Unsupported(message, UNDEFINED_REMEDY, use, function)
             has_rule = use.callee in self.calls.sites if use.op == "call" else use.op in rules
             if not has_rule and use.op not in BARRIERS:
-                raise Unsupported(f"'{use.op}' takes a pointer, which a shader cannot pass", "avoid it", use, function)
+                message = f"'{use.op}' takes a pointer, which a shader cannot pass"
+                raise Unsupported(message, "use loads and stores instead, or --target-env opencl", use, function)
         function.blocks[0].instructions.insert(0, Instruction(_PROLOGUE, VOID, []))
-        function.ops.add(_PROLOGUE)
+        function.note(function.blocks[0].instructions[0])
         rewrite(function, rules)
         self.values.complete_phis(Builder(function, function.blocks[0]))
         remove_dead_code(function)
@@ -68,16 +73,16 @@ class FunctionLowering:
             "trunc": _undo_extension,
             "call": partial(self.calls.send, self.values, self.handles),
         }
-        for op in self.survey.function.ops:
+        for op in self.facts.function.ops:
             if op.startswith("OpAtomic"):
                 rules[op] = self._atomic
             elif self.has_kernel_handles and op.startswith(("OpImage", "OpSampledImage")):
                 rules[op] = self.handles.use
-        return rules | self.values.rules() | comparison_rules(self.values) | transfer_rules(self.survey, self.values)
+        return rules | self.values.rules() | comparison_rules(self.values) | transfer_rules(self.facts, self.values)
 
     def _prologue(self, b: Builder, marker: Instruction) -> Value:
-        for object in self.survey.objects:
-            if object.kind == OWN and object.used:
+        for object in self.facts.objects:
+            if object.kind == OWN and object.read:
                 self.values.declarations.on_stack(b, object)
         if self.arguments is not None:
             self.arguments.receive(b, self.values.indexer)
@@ -88,22 +93,45 @@ class FunctionLowering:
         if not is_opaque(address.type):
             is_resource = self.has_kernel_handles and type.kind == "handle"
             return self.handles.load(b, address) if is_resource and isinstance(address, Variable) else None
-        alignment = alignment_of(self.survey.pointers[address], load.align)
-        pointer = self.stray_loads.divert(b, address)
+        if is_handle(type):
+            self._load_handle(b, load)
+            return None
+        return self._read(b, load, type)
+
+    def _read(self, b: Builder, load: Instruction, type: Type) -> Value:
+        alignment = alignment_of(self.facts.pointers[load.operands[0]], load.align)
+        pointer = self.stray_loads.divert(b, load.operands[0])
         return self.values.dispatch(b, pointer, type, lambda place: access.load(b, place, type, alignment, load.flags))
+
+    def _load_handle(self, b: Builder, load: Instruction) -> None:
+        """A variable holds a handle as its tag and its element."""
+        handle, address = self.facts.pointers[load], self.facts.pointers[load.operands[0]]
+        load.flags = 0
+        if not handle.objects:
+            raise Unsupported("a resource is used, but never bound", "initialise it from a global resource")
+        if reads_handle(self.facts, load):
+            handle.tag, element = b.split(self._read(b, load, WORD_PAIR))
+            handle.offset = Offset(element, b.layout.size(load.type), 0)
+        elif any(object.kind == RESOURCE for object in address.objects):
+            handle.tag, handle.offset = address.tag, address.offset
+        else:
+            handle.tag = i32(handle.objects[0].tag)
 
     def _store(self, b: Builder, store: Instruction) -> Value | None:
         value, address = store.operands
         if not is_opaque(address.type):
             return None
-        pointer = self.survey.pointers[address]
+        if is_handle(value.type):
+            handle = self.facts.pointers[value]
+            value = b.construct(WORD_PAIR, [handle.tag, self.values.element_of(b, handle)])
+        pointer = self.facts.pointers[address]
         alignment = alignment_of(pointer, store.align)
         return self.values.dispatch(b, pointer, VOID, lambda at: access.store(b, at, value, alignment, store.flags))
 
     def _atomic(self, b: Builder, atomic: Instruction) -> Value | None:
         if not is_opaque(atomic.operands[0].type):
             return None
-        pointer = self.survey.pointers[atomic.operands[0]]
+        pointer = self.facts.pointers[atomic.operands[0]]
         return self.values.dispatch(b, pointer, atomic.type, lambda place: perform_atomic(b, place, atomic))
 
 

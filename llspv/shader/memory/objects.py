@@ -5,16 +5,19 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.types import CONSTANT, FUNCTION, GENERIC, GLOBAL, LOCAL, PRIVATE, STORAGE_BUFFER, VOID, Type
-from ...ir.values import Argument, Value
+from ...ir.values import Value
 
 # No value needs more: four doubles.
 MAX_ALIGNMENT: Final = 32
+# A handle is a pointer into an array of descriptors. Each type of handle has an address space, from this one on.
+FIRST_HANDLE_SPACE: Final = 1000
 
 # The kinds of object that have no memory: null, a constant made into a pointer, and an address from outside.
 NULL: Final = "null"
 NUMBER: Final = "number"
 UNKNOWN: Final = "unknown"
-# The host fills these: all that device addresses reach, a buffer argument, a by-value argument, a variable's block.
+# The host fills these: all that device addresses reach, a buffer argument, a by-value argument, and what
+# HLSL binds: a descriptor or an array of them, push constants, an input or an output.
 DEVICE: Final = "device"
 BUFFER: Final = "buffer"
 BY_VALUE: Final = "by value"
@@ -41,7 +44,7 @@ class Object:
         # The argument, alloca or variable, and its type; None and void for several variables laid end to end.
         self.source = source
         self.content = content
-        # The address space that it was declared in, or FUNCTION for an invocation's own.
+        # The address space that it was declared in, FUNCTION for an invocation's own, or that of its handles.
         self.space = space
         self.size = 0
         self.has_memory = kind not in (NULL, NUMBER, UNKNOWN)
@@ -53,6 +56,14 @@ class Object:
         self.tag = 0
         # Its address becomes a number, or is kept in memory.
         self.exposed = False
+        # Its address is compared; with one that may be null or in another object; and for which is the greater.
+        self.compared = False
+        self.identified = False
+        self.ordered = False
+        # It is an argument that the host may pass as another too.
+        self.is_aliasable = False
+        # It is an array of descriptors, so that a pointer also says which of them it is in.
+        self.is_array = False
         # Each distinct (type, alignment, is a store) of plain accesses, and the types of atomic ones.
         self.accesses: dict[tuple[Type, int, bool], None] = {}
         self.atomics: dict[Type, None] = {}
@@ -62,22 +73,25 @@ class Object:
         self.read = False
         self.written = False
         self.volatile = False
-        # Some access has an offset that is not a constant.
-        self.indexed = False
-        # Some offset is right only modulo 2^32, as 32-bit address arithmetic that may wrap leaves it.
-        self.wraps = False
 
     @property
     def used(self) -> bool:
         return self.read or self.written
 
     @property
-    def is_aliasable(self) -> bool:
-        """Whether it is a buffer argument that the host may pass as another too."""
-        return self.kind == BUFFER and isinstance(self.source, Argument) and "noalias" not in self.source.attributes
+    def is_nullable(self) -> bool:
+        """Whether it is an argument for which the kernel would notice null."""
+        return self.kind == BUFFER and (self.exposed or self.identified)
+
+    @property
+    def access(self) -> str:
+        """As the layout file spells it."""
+        return ("none", "read", "write", "read_write")[self.read + 2 * self.written]
 
     def fits(self, space: int) -> bool:
         """Whether a pointer of that address space can be in this object."""
+        if space >= FIRST_HANDLE_SPACE:
+            return space == self.space
         spaces = _SPACES.get(self.kind)
         if space == GENERIC or spaces is None:
             return True

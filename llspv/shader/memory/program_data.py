@@ -8,9 +8,9 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.constants import Address, Aggregate, Null, Scalar, Undef, zero
 from ...ir.datalayout import DataLayout, round_up
-from ...ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, PUSH_CONSTANT, STORAGE_BUFFER, UNIFORM, Type
+from ...ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, Type
 from ...ir.values import Module, Value, Variable
-from .objects import OWN, PROGRAM, RESOURCE, WORKGROUP, Object
+from .objects import OWN, PROGRAM, WORKGROUP, Object
 from .stored_pointers import is_opaque
 
 # A larger constant table goes in the module's buffer, since drivers may give each invocation a copy of a Private one.
@@ -75,24 +75,25 @@ def constant_from(layout: DataLayout, type: Type, data: bytes) -> Value:
 
 
 class ProgramData:
-    def __init__(self, module: Module, crowded: set[Value]) -> None:
-        """The constants among `crowded` are to share an object."""
+    def __init__(self, module: Module, to_join: set[Value], bound: dict[Variable, Object]) -> None:
+        """The constants among `to_join` are to share an object. The variables in `bound` have theirs already."""
         self.layout = module.layout
         # The object of each variable, and where in it the variable starts.
-        self.places: dict[Variable, tuple[Object, int]] = {}
+        self.places: dict[Variable, tuple[Object, int]] = {key: (object, 0) for key, object in bound.items()}
         self.images: dict[Object, Image] = {}
-        self.objects: list[Object] = []
+        self.objects: list[Object] = list(dict.fromkeys(bound.values()))
         # The object in the module's buffer.
         self.buffer = Object(PROGRAM)
         has_kernel = any(function.execution_model == "Kernel" for function in module.functions.values())
         self._table_bytes = KERNEL_TABLE_BYTES if has_kernel else SHADER_TABLE_BYTES
-        self._place_all([variable for variable in module.variables.values() if is_opaque(variable.type)], crowded)
+        unplaced = [each for each in module.variables.values() if is_opaque(each.type) and each not in bound]
+        self._place_all(unplaced, to_join)
 
-    def _place_all(self, variables: list[Variable], crowded: set[Value]) -> None:
+    def _place_all(self, variables: list[Variable], to_join: set[Value]) -> None:
         images = {variable: self._image(variable) for variable in variables if _has_image(variable)}
         targets = {address.base for image in images.values() for _, address in image.addresses}
         # Constants that tables point to share one too, so that a pointer from a table needs no switch.
-        joined = {variable for variable in images if variable in targets or variable in crowded}
+        joined = {variable for variable in images if variable in targets or variable in to_join}
         pooled = [variable for variable in images if variable in joined and is_constant(variable)]
         if sum([len(images[variable].data) for variable in pooled]) <= self._table_bytes:
             self._join(Object(OWN, space=CONSTANT), pooled, images)
@@ -140,8 +141,6 @@ class ProgramData:
                 message = f"the local variable '{variable.name}' has an initialiser"
                 raise Unsupported(message, "store the value at run time", variable)
             object = Object(WORKGROUP, variable, variable.content, LOCAL)
-        elif space in (STORAGE_BUFFER, UNIFORM, PUSH_CONSTANT):
-            object = Object(RESOURCE, variable, variable.content)
         else:
             return
         object.size = self.layout.size(variable.content)
@@ -154,7 +153,7 @@ class ProgramData:
             return found
         if isinstance(symbol, Variable):
             message = f"the variable '{symbol.name}' is declared but not defined"
-            raise Unsupported(message, "a shader cannot be linked: join the IR with llvm-link first")
+            raise Unsupported(message, "pass the file that defines it too, with --link")
         raise Unsupported(f"the address of '{symbol.name}' is taken", "call the function directly")
 
     def initial_bytes(self, object: Object, number: Callable[[Object, int], int]) -> bytes | None:
@@ -181,4 +180,4 @@ def _has_image(variable: Variable) -> bool:
         return False
     if variable.initializer is not None:
         return True
-    return variable.linkage != "external" and variable.type.space not in (STORAGE_BUFFER, UNIFORM, PUSH_CONSTANT)
+    return variable.linkage != "external"

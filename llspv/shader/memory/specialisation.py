@@ -6,35 +6,33 @@ A kernel may then reach no binding but its own, and most accesses know their obj
 from __future__ import annotations
 
 from collections import Counter
-from graphlib import TopologicalSorter
 from typing import Final
 
-from ...ir.cfg import callees, instructions_of
-from ...ir.types import CONSTANT, GLOBAL, HAS_HANDLE, HAS_POINTER, LOCAL, VOID
-from ...ir.values import Argument, Block, Function, Instruction, Module, Value
+from ...ir.calls import CallGraph
+from ...ir.cfg import instructions_of
+from ...ir.copying import copy_function
+from ...ir.values import Function, Instruction, Module, Value
+from .inlining import passes_pointers
 from .stored_pointers import is_opaque
 
-# An `alloca` or a by-value argument is never in one of these.
-_SHARED_SPACES: Final = (GLOBAL, CONSTANT, LOCAL)
 # Of one function for one kernel. Further calls share one more, which keeps the output linear.
 _MOST_COPIES: Final = 16
 
 
 def specialise(module: Module) -> list[Function]:
     """The copies, each after its callers. They end the module's functions in that order."""
-    originals = [function for function in module.definitions() if _is_shared(function)]
+    originals = [function for function in module.definitions() if passes_pointers(function)]
     if not originals:
         return []
-    sites = _CallSites(originals)
+    sites, callees_first = _CallSites(originals), CallGraph(module).callees_first()
     for original in originals:
         del module.functions[original.name]
     for function in module.definitions():
         sites.collect(function, function, {})
-    callees_first = TopologicalSorter({original: callees(original) for original in originals}).static_order()
     made: list[Function] = []
-    for original in reversed(list(callees_first)):
+    for original in reversed(callees_first):
         for (owner, origins), calls in sites.by_callee.get(original, {}).items():
-            copy = _copy(original, f"{original.name}.{len(made)}")
+            copy = copy_function(original, f"{original.name}.{len(made)}")
             module.functions[f"llspv.copy.{len(made)}"] = copy
             made.append(copy)
             for call in calls:
@@ -44,18 +42,6 @@ def specialise(module: Module) -> list[Function]:
     for original in originals:
         original.release_body()
     return made
-
-
-def _is_passed(argument: Argument) -> bool:
-    type = argument.type
-    return type.name == "spirv.Image" or (is_opaque(type) and type.space in _SHARED_SPACES and argument.pointee is VOID)
-
-
-def _is_shared(function: Function) -> bool:
-    special = [argument for argument in function.arguments if argument.type.traits & (HAS_POINTER | HAS_HANDLE)]
-    if not special or function.execution_model or function.result.traits & (HAS_POINTER | HAS_HANDLE):
-        return False
-    return all(_is_passed(argument) for argument in special)
 
 
 class _CallSites:
@@ -83,23 +69,3 @@ class _CallSites:
                 if self._copies[call.callee, owner] > _MOST_COPIES:
                     key = (key[0], (owner,) * len(starts))
             sites.setdefault(key, []).append(call)
-
-
-def _copy(original: Function, name: str) -> Function:
-    copy = Function(original.module, name, original.result, [argument.copy() for argument in original.arguments])
-    copy.ops, copy.traits, copy.location = original.ops.copy(), original.traits, original.location
-    values: dict[Value, Value] = dict(zip(original.arguments, copy.arguments, strict=True))
-    blocks = {block: Block(block.name) for block in original.blocks}
-    for block, new_block in blocks.items():
-        new_block.loop_hints = block.loop_hints
-        for instruction in block.instructions:
-            new = values[instruction] = instruction.like(instruction.type, instruction.operands)
-            new.name = instruction.name
-            new_block.instructions.append(new)
-    copy.blocks = list(blocks.values())
-    for block in copy.blocks:
-        for instruction in block.instructions:
-            instruction.operands = [values.get(operand, operand) for operand in instruction.operands]
-            if instruction.blocks:
-                instruction.blocks = [blocks[target] for target in instruction.blocks]
-    return copy

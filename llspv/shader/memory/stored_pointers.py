@@ -8,6 +8,7 @@ from ...ir.builder import Builder, Rule, rewrite
 from ...ir.constants import Aggregate, Constant, Undef, zero
 from ...ir.types import HAS_POINTER, I32, VOID, Type, array, lanes, struct
 from ...ir.values import Function, Instruction, Value
+from .objects import FIRST_HANDLE_SPACE
 
 # The `detail` of a load or store whose value holds an address.
 HOLDS_ADDRESS: Final = "address"
@@ -17,10 +18,15 @@ def is_opaque(type: Type) -> bool:
     return type.is_pointer and type.element is VOID
 
 
+def is_handle(type: Type) -> bool:
+    """Of HLSL's handles, which are pointers by now."""
+    return type.space >= FIRST_HANDLE_SPACE
+
+
 def stores_pointer(instruction: Instruction) -> bool:
     """Whether it moves a pointer through memory or an aggregate."""
     type = instruction.operands[0].type if instruction.op == "store" else instruction.type
-    if not type.traits & HAS_POINTER:
+    if not type.traits & HAS_POINTER or is_handle(type):
         return False
     return not type.is_pointer or (instruction.op in ("load", "store", "extractvalue") and type.element is VOID)
 
@@ -65,7 +71,7 @@ def _load(b: Builder, load: Instruction) -> Value | None:
 def _store(b: Builder, store: Instruction) -> None:
     if stores_pointer(store):
         store.detail = HOLDS_ADDRESS
-    store.operands[0] = _as_words(b, store.operands[0])
+        store.operands[0] = _as_words(b, store.operands[0])
 
 
 def _extract(b: Builder, extract: Instruction) -> Value | None:
@@ -88,6 +94,14 @@ _RULES: Final[dict[str, Rule]] = {
     "extractvalue": _extract,
     **dict.fromkeys(("insertvalue", "construct", "phi", "select", "freeze"), _combine),
 }
+
+
+def was_stored(cast: Instruction) -> bool:
+    """Whether an `inttoptr` stands for the load of a pointer."""
+    words = cast.operands[0]
+    while isinstance(words, Instruction) and words.op in ("bitcast", "extractvalue"):
+        words = words.operands[0]
+    return isinstance(words, Instruction) and words.detail == HOLDS_ADDRESS
 
 
 def convert_stored_pointers(function: Function) -> None:

@@ -6,34 +6,31 @@ whose address is uniform. `p ? *p : 0`, or the end of a list, would crash it; so
 
 from __future__ import annotations
 
-from typing import Final
-
 from ...ir.builder import Builder
 from ...ir.constants import Null
+from ...ir.ops import POINTER_STEPS
 from ...ir.types import I32
 from ...ir.values import Instruction, Value
 from .addresses import split_words
 from .objects import DEVICE, NUMBER
-from .survey import Pointer, Survey
+from .pointer_facts import FunctionFacts, Pointer
 from .values import PointerValues
-
-_STEPS: Final = ("getelementptr", "addrspacecast", "bitcast")
 
 
 class StrayLoads:
-    def __init__(self, survey: Survey, values: PointerValues) -> None:
+    def __init__(self, facts: FunctionFacts, values: PointerValues) -> None:
         self.values = values
-        self.pointers = survey.pointers
+        self.pointers = facts.pointers
         self._starts: dict[Value, Value] = {}
-        tests = [use for use in survey.uses if use.op == "icmp" and isinstance(use.operands[1], Null)]
+        tests = [use for use in facts.uses if use.op == "icmp" and isinstance(use.operands[1], Null)]
         self._tested = {self._start(test.operands[0]) for test in tests}
-        untested = [argument for argument in survey.function.arguments if argument not in self._tested]
-        self._arguments = [survey.pointers[argument] for argument in untested if argument in survey.pointers]
+        untested = [argument for argument in facts.function.arguments if argument not in self._tested]
+        self._arguments = [facts.pointers[argument] for argument in untested if argument in facts.pointers]
 
     def _start(self, address: Value) -> Value:
         """The pointer that `address` is an offset from."""
         path: list[Value] = []
-        while address not in self._starts and isinstance(address, Instruction) and address.op in _STEPS:
+        while address not in self._starts and isinstance(address, Instruction) and address.op in POINTER_STEPS:
             path.append(address)
             address = address.operands[0]
         start = self._starts.get(address, address)
@@ -43,7 +40,7 @@ class StrayLoads:
     def divert(self, b: Builder, address: Value) -> Pointer:
         """The pointer to load from. Where `address` is null or is no device address, an argument stands in for it."""
         pointer = self.pointers[address]
-        if pointer.address is None:
+        if pointer.address is None or not self.values.declarations.target.works_round("stray-loads"):
             return pointer
         safe = [argument.address for argument in self._arguments if argument.address is not None]
         tagged = [object for object in pointer.objects if object.has_memory and object.kind != DEVICE]

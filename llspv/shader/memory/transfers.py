@@ -9,10 +9,10 @@ from ...ir.constants import from_bits, known_bits, zero
 from ...ir.types import VOID, Type, integer
 from ...ir.values import VOLATILE, Instruction, Value
 from ...legalize.memory import UNROLL_LIMIT, copy_units, fill_units, known_alignment, repeat_byte
-from .objects import DEVICE, OWN
+from .objects import OWN
 from .offsets import low_word
+from .pointer_facts import FunctionFacts, Pointer
 from .storage import ArrayStorage
-from .survey import Pointer, Survey
 from .units import WORD
 from .usage import is_constant_fill, transfer_alignment
 from .values import PointerValues
@@ -26,9 +26,9 @@ def _count(b: Builder, length: Value, size: int) -> Value:
     return b.lshr(length, size.bit_length() - 1)
 
 
-def _runs(b: Builder, survey: Survey, transfer: Instruction) -> list[tuple[Type, Value, Value]]:
+def _runs(b: Builder, facts: FunctionFacts, transfer: Instruction) -> list[tuple[Type, Value, Value]]:
     """(unit, start, count) of the units that the alignment allows, then of the narrower ones that end the length."""
-    size = min(transfer_alignment(survey, transfer), WORD)
+    size = min(transfer_alignment(facts, transfer), WORD)
     last_size = known_alignment(transfer.operands[2], size)
     length = low_word(b, transfer.operands[2], signed=False)
     runs: list[tuple[Type, Value, Value]] = [(integer(8 * size), from_bits(length.type, 0), _count(b, length, size))]
@@ -37,8 +37,8 @@ def _runs(b: Builder, survey: Survey, transfer: Instruction) -> list[tuple[Type,
     return runs
 
 
-def _memcpy(survey: Survey, b: Builder, copy: Instruction) -> Value:
-    for unit, start, count in _runs(b, survey, copy):
+def _memcpy(facts: FunctionFacts, b: Builder, copy: Instruction) -> Value:
+    for unit, start, count in _runs(b, facts, copy):
         destination, source = [b.byte_pointer(end, start) for end in copy.operands[:2]]
         copy_units(b, unit, destination, source, count, _flags(copy))
     return DROP
@@ -50,12 +50,12 @@ def _may_overlap(x: Pointer, y: Pointer) -> bool:
     return any(object.has_memory and object in y.objects for object in x.objects)
 
 
-def _memmove(survey: Survey, values: PointerValues, b: Builder, move: Instruction) -> Value:
+def _memmove(facts: FunctionFacts, values: PointerValues, b: Builder, move: Instruction) -> Value:
     destination, source, length = move.operands[:3]
-    to, start = survey.pointers[destination], survey.pointers[source]
+    to, start = facts.pointers[destination], facts.pointers[source]
     if not _may_overlap(to, start):
-        return _memcpy(survey, b, move)
-    size = known_alignment(length, min(transfer_alignment(survey, move), WORD))
+        return _memcpy(facts, b, move)
+    size = known_alignment(length, min(transfer_alignment(facts, move), WORD))
     unit, count, flags = integer(8 * size), _count(b, low_word(b, length, signed=False), size), _flags(move)
     known = known_bits(count)
     if known is not None and known <= UNROLL_LIMIT:
@@ -87,21 +87,21 @@ def _fill_array(values: PointerValues, b: Builder, fill: Instruction, storage: A
     return DROP
 
 
-def _memset(survey: Survey, values: PointerValues, b: Builder, fill: Instruction) -> Value:
+def _memset(facts: FunctionFacts, values: PointerValues, b: Builder, fill: Instruction) -> Value:
     destination, byte = fill.operands[:2]
-    if is_constant_fill(survey, fill):
-        object = survey.pointers[destination].objects[0]
-        storage = values.declarations.places[object][0] if object.has_memory and object.kind != DEVICE else None
+    if is_constant_fill(facts, fill):
+        object = facts.pointers[destination].objects[0]
+        storage = values.declarations.place(object)[0]
         if isinstance(storage, ArrayStorage) and b.layout.size(storage.only_unit) <= object.fill_granule:
             return _fill_array(values, b, fill, storage, object.size if object.kind == OWN else 0)
-    for unit, start, count in _runs(b, survey, fill):
+    for unit, start, count in _runs(b, facts, fill):
         fill_units(b, b.byte_pointer(destination, start), repeat_byte(b, byte, unit), count, flags=_flags(fill))
     return DROP
 
 
-def transfer_rules(survey: Survey, values: PointerValues) -> dict[str, Rule]:
+def transfer_rules(facts: FunctionFacts, values: PointerValues) -> dict[str, Rule]:
     return {
-        "llvm.memcpy": partial(_memcpy, survey),
-        "llvm.memmove": partial(_memmove, survey, values),
-        "llvm.memset": partial(_memset, survey, values),
+        "llvm.memcpy": partial(_memcpy, facts),
+        "llvm.memmove": partial(_memmove, facts, values),
+        "llvm.memset": partial(_memset, facts, values),
     }

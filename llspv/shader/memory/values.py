@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Final
 
 from ...ir.builder import DROP, Builder, Rule
 from ...ir.constants import Literal, Scalar, Undef, constant, i32
+from ...ir.ops import POINTER_CASTS
 from ...ir.types import BOOL, FUNCTION, GLOBAL, I32, I64, LOCAL, VOID, Type
 from ...ir.values import Instruction, Value
-from .access import Place
+from .access import Place, Storage
 from .addresses import Addresses
 from .declarations import Declarations
+from .flow import switch_on_tag
 from .objects import DEVICE, Object
 from .offsets import START, Indexer, Offset, decompose
-from .storage import Storage
+from .pointer_facts import CHECKED_CAST, FunctionFacts, Pointer, measure
 from .stored_pointers import is_opaque
-from .survey import CASTS, CHECKED_CAST, Pointer, Survey, measure
 
 _STORAGE_CLASSES: Final[dict[int | str, int]] = {
     5: GLOBAL, "CrossWorkgroup": GLOBAL, 4: LOCAL, "Workgroup": LOCAL, 7: FUNCTION, "Function": FUNCTION,
@@ -29,25 +29,21 @@ def is_physical(pointer: Pointer) -> bool:
     return any(object.kind == DEVICE for object in pointer.objects)
 
 
-def either(b: Builder, condition: Value, if_true: Value, if_false: Value) -> Value:
-    return if_true if is_same(if_true, if_false) else b.select(condition, if_true, if_false)
-
-
 def is_same(first: Value, second: Value) -> bool:
     """Of two values of one type."""
     return first is second or (isinstance(first, Scalar) and isinstance(second, Scalar) and first.bits == second.bits)
 
 
 class PointerValues:
-    def __init__(self, survey: Survey, addresses: Addresses, declarations: Declarations, device: Storage) -> None:
-        self.pointers = survey.pointers
+    def __init__(self, facts: FunctionFacts, addresses: Addresses, declarations: Declarations, device: Storage) -> None:
+        self.pointers = facts.pointers
         self.addresses = addresses
         self.declarations = declarations
         self.device = device
         self.indexer = Indexer()
         # Each pointer phi, with the phis that stand for it. They get their operands last.
-        self._phis: list[tuple[Instruction, Instruction, Instruction | None]] = []
-        for root in survey.roots:
+        self._phis: dict[Instruction, list[Instruction]] = {}
+        for root in facts.roots:
             root.tag, root.offset = i32(root.objects[0].tag), START.plus(root.constant)
 
     def rules(self) -> dict[str, Rule]:
@@ -60,7 +56,7 @@ class PointerValues:
             "ptrtoint": self._to_number,
             CHECKED_CAST: self._checked_cast,
         }
-        return rules | dict.fromkeys(CASTS, self._cast)
+        return rules | dict.fromkeys(POINTER_CASTS, self._cast)
 
     # The two forms
 
@@ -90,24 +86,52 @@ class PointerValues:
         objects = [object for object in pointer.objects if object.has_memory]
         if not objects:
             return DROP if type is VOID else Undef(type)
-        if len(objects) == 1 and (pointer.address is None or objects[0].kind == DEVICE):
-            return access(self._place(objects[0], pointer, pointer.offset))
+        if len(objects) == 1 and objects[0].kind == DEVICE:
+            return access(self._place(objects[0], pointer, START))
         tag, offset = self.logical(b, pointer)
         # Device memory has no tag of its own, so it is the default.
         objects.sort(key=lambda object: object.kind != DEVICE)
-        arms: dict[int, Callable[[], Value]] = {
-            object.tag: partial(access, self._place(object, pointer, offset)) for object in objects
-        }
-        default = arms.pop(objects[0].tag)
-        if len(arms) == 1:
-            return b.choose(b.compare("eq", tag, objects[1].tag), arms[objects[1].tag], default)
-        return b.switch(tag, arms, default)
+        return switch_on_tag(b, tag, objects, lambda object: access(self._place(object, pointer, offset)))
 
     def _place(self, object: Object, pointer: Pointer, offset: Offset) -> Place:
         if object.kind == DEVICE:
-            return Place(self.indexer, self.device, START, False, pointer.diverted or pointer.address)
-        storage, origin = self.declarations.places[object]
-        return Place(self.indexer, storage, offset.plus(origin), pointer.wraps, None)
+            place = Place(self.indexer, self.device, START)
+            place.base = pointer.diverted or pointer.address
+            return place
+        storage, origin = self.declarations.place(object)
+        place = Place(self.indexer, storage, offset.plus(origin))
+        place.wraps, place.element = pointer.wraps, pointer.element
+        return place
+
+    # Merging: a phi, a select and a parameter each carry a pointer as integers
+
+    def _scale(self, merged: Pointer) -> int:
+        """The unit in which an offset is carried: that of the accesses, which then need no product."""
+        places = self.declarations.places
+        return min([merged.granule, *[places[each][0].smallest_unit for each in merged.objects if each in places]])
+
+    def parts(self, b: Builder, pointer: Pointer, merged: Pointer) -> list[Value]:
+        """`pointer` in the form that `merged` has: an address; or a tag, an index and perhaps an element."""
+        if is_physical(merged):
+            return [self.address(b, pointer)]
+        tag, offset = self.logical(b, pointer)
+        index = self.indexer.in_units(b, offset, self._scale(merged), signed=True)
+        return [tag, index, pointer.element] if merged.is_in_array else [tag, index]
+
+    def assemble(self, merged: Pointer, parts: list[Value]) -> None:
+        """The inverse of `parts`."""
+        if is_physical(merged):
+            merged.address = parts[0]
+            return
+        index, scale = parts[1], self._scale(merged)
+        merged.tag = i32(merged.objects[0].tag) if merged.has_one_tag else parts[0]
+        merged.offset = START.plus(index.signed * scale) if isinstance(index, Scalar) else Offset(index, scale, 0)
+        if len(parts) > 2:
+            merged.element = parts[2]
+
+    def element_of(self, b: Builder, handle: Pointer) -> Value:
+        """Which one of its array of descriptors a handle is."""
+        return self.indexer.in_units(b, handle.offset, b.layout.pointer_bits // 8)
 
     # Rules
 
@@ -125,7 +149,7 @@ class PointerValues:
             pointer.objects, pointer.granule = base.objects, min(pointer.granule, base.granule)
             pointer.wraps = base.wraps
         if base.address is None:
-            pointer.tag = base.tag
+            pointer.tag, pointer.element = base.tag, base.element
             pointer.offset = self.indexer.advance(b, base.offset, pointer.constant, pointer.terms)
             return
         distance, terms = decompose(b.layout, gep)
@@ -142,10 +166,10 @@ class PointerValues:
             pointer, source = self.pointers[cast], self.pointers[cast.operands[0]]
             if source.address is not None and is_physical(pointer):
                 pointer.address = source.address
+            elif pointer.is_start:
+                pointer.tag, pointer.element = source.tag, self.element_of(b, source)
             else:
-                pointer.tag, pointer.offset = self.logical(b, source)
-            # The spellings that are not LLVM's would not count as dead code.
-            cast.op = "addrspacecast"
+                (pointer.tag, pointer.offset), pointer.element = self.logical(b, source), source.element
         return None
 
     def _checked_cast(self, b: Builder, cast: Instruction) -> None:
@@ -161,61 +185,31 @@ class PointerValues:
             self._choose(b, self.pointers[cast], is_there, source, Pointer())
         cast.op, cast.operands = "addrspacecast", cast.operands[:1]
 
-    def scale(self, pointer: Pointer) -> int:
-        """The unit in which a phi, select or call carries an offset: that of the accesses, which need no product."""
-        scale = pointer.granule
-        for object in pointer.objects:
-            found = self.declarations.places.get(object)
-            if found is not None:
-                scale = min(scale, found[0].smallest_unit)
-        return scale
-
     def _select(self, b: Builder, select: Instruction) -> None:
         if is_opaque(select.type):
             condition, if_true, if_false = select.operands
             self._choose(b, self.pointers[select], condition, self.pointers[if_true], self.pointers[if_false])
 
-    def _choose(self, b: Builder, pointer: Pointer, condition: Value, if_true: Pointer, if_false: Pointer) -> None:
-        if is_physical(pointer):
-            pointer.address = b.select(condition, self.address(b, if_true), self.address(b, if_false))
-            return
-        (true_tag, true_offset), (false_tag, false_offset) = self.logical(b, if_true), self.logical(b, if_false)
-        scale = self.scale(pointer)
-        indices = [self.indexer.in_units(b, offset, scale, signed=True) for offset in (true_offset, false_offset)]
-        pointer.tag = either(b, condition, true_tag, false_tag)
-        pointer.offset = Offset(either(b, condition, indices[0], indices[1]), scale, 0)
+    def _choose(self, b: Builder, merged: Pointer, condition: Value, if_true: Pointer, if_false: Pointer) -> None:
+        pairs = zip(self.parts(b, if_true, merged), self.parts(b, if_false, merged), strict=True)
+        self.assemble(merged, [x if is_same(x, y) else b.select(condition, x, y) for x, y in pairs])
 
     def _phi(self, b: Builder, phi: Instruction) -> None:
-        if not is_opaque(phi.type):
-            return
-        pointer = self.pointers[phi]
-        position = _empty_phi(b, phi, I64 if is_physical(pointer) else I32)
-        tag = None
-        if position.type is I64:
-            pointer.address = position
-        else:
-            pointer.offset = Offset(position, self.scale(pointer), 0)
-            if len(pointer.objects) == 1 and pointer.objects[0].has_memory:
-                pointer.tag = i32(pointer.objects[0].tag)
-            else:
-                pointer.tag = tag = _empty_phi(b, phi, I32)
-        self._phis.append((phi, position, tag))
+        if is_opaque(phi.type):
+            merged = self.pointers[phi]
+            types = [I64] if is_physical(merged) else [I32] * (3 if merged.is_in_array else 2)
+            self._phis[phi] = [b.keep(phi.like(type, [])) for type in types]
+            self.assemble(merged, list(self._phis[phi]))
 
     def complete_phis(self, b: Builder) -> None:
         """Compute each incoming value at the end of its block."""
-        for phi, position, tag in self._phis:
-            scale = self.pointers[phi].offset.scale
-            for operand, block in zip(phi.operands, position.blocks, strict=True):
-                incoming = self.pointers[operand]
+        for phi, phis in self._phis.items():
+            for operand, block in zip(phi.operands, phis[0].blocks, strict=True):
                 b.block = block
                 terminator = block.instructions.pop()
                 b.location = terminator.location
-                if position.type is I64:
-                    position.operands.append(self.address(b, incoming))
-                else:
-                    position.operands.append(self.indexer.in_units(b, incoming.offset, scale, signed=True))
-                if tag is not None:
-                    tag.operands.append(incoming.tag)
+                for each, part in zip(phis, self.parts(b, self.pointers[operand], self.pointers[phi]), strict=True):
+                    each.operands.append(part)
                 block.instructions.append(terminator)
         if self._phis:
             b.function.apply_replacements()
@@ -231,7 +225,3 @@ class PointerValues:
 
     def _to_number(self, b: Builder, cast: Instruction) -> Value:
         return b.resize(self.address(b, self.pointers[cast.operands[0]], b.layout.size_type), cast.type)
-
-
-def _empty_phi(b: Builder, like: Instruction, type: Type) -> Instruction:
-    return b.keep(like.like(type, []))

@@ -28,7 +28,15 @@ def test_push_constants(target_env):
             "inputs": [{"name": "GlobalInvocationId", "type": "<3 x i32>", "builtin": "GlobalInvocationId"}],
             "outputs": [],
             "resources": [
-                {"name": "Out", "kind": "buffer", "set": 0, "binding": 0, "count": 1, "size": 4},
+                {
+                    "name": "Out",
+                    "kind": "buffer",
+                    "set": 0,
+                    "binding": 0,
+                    "count": 1,
+                    "size": 4,
+                    "access": "read_write",
+                },
                 {"name": "pc", "kind": "push_constants", "size": 8},
             ],
         }

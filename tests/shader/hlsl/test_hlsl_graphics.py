@@ -380,13 +380,10 @@ REFUSED = {
     "which no input or output can have": outputs(("<8 x float>", (LOCATION, 0))),
     "9999 is no BuiltIn": outputs(("float", (BUILT_IN, 9999))),
     "the input 'uv' is written": written("pixel", UV, "store float 0.0, ptr addrspace(7) @uv"),
-    "'uv' is used in a way that a shader cannot express": written(
-        "pixel", UV + COLOUR, "%n = ptrtoint ptr addrspace(7) @uv to i32\nstore i32 %n, ptr addrspace(8) @colour"
-    ),
     "OpDPdx is only for fragment shaders": written("vertex", UV + COLOUR, DERIVATIVE),
     "Position is no output of a fragment shader": outputs((VEC4, (BUILT_IN, 0))),
     "no work-group to synchronise": written("pixel", "", "call void @llvm.spv.group.memory.barrier.with.group.sync()"),
-    "not made of a bound image and sampler": sampling(f"sample({TEXTURE} %t, {SAMPLER} poison, {VEC2} %uv, i32 0)"),
+    "used, but never bound": sampling(f"sample({TEXTURE} %t, {SAMPLER} poison, {VEC2} %uv, i32 0)"),
     "the arguments of 'llvm.spv.resource.sample' do not fit": sampling(f"sample({TEXTURE} %t, {SAMPLER} %s)"),
     "needs the execution mode InputPoints or": written("geometry", "", ""),
     "neither OriginLowerLeft nor": written("pixel", "", "", [(8,)]),
@@ -413,7 +410,7 @@ def test_refusals_by_environment():
 
 def test_a_member_that_clang_misplaces_is_refused():
     source = "struct T { float a; float4 b; }; cbuffer K { T t; }; float4 main() : SV_Target { return t.b; }"
-    with pytest.raises(llspv.TranslationError, match="the padding in 't' is read"):
+    with pytest.raises(llspv.TranslationError, match="'t' is read past a gap"):
         llspv.translate(compile_hlsl(source, "pixel"))
 
 

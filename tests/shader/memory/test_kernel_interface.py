@@ -28,7 +28,11 @@ RECORD = np.dtype([("tag", np.int8), ("weights", np.float32, 3), ("wide", np.int
 
 def places(result):
     return [
-        {key: entry[key] for key in entry if key not in ("ordinal", "name")}
+        {
+            key: entry[key]
+            for key in entry
+            if key in ("kind", "set", "binding", "offset", "size", "spec_id", "element_size")
+        }
         for entry in result.layout["kernels"][0]["args"]
     ]
 
@@ -156,10 +160,19 @@ def test_tables_and_an_invocations_own_variable(count, buffers):
     assert len(program.layout.get("module_buffers", [])) == buffers
 
 
+BOTH_ALIASED, SHARED = {"out": {"Aliased"}, "in": {"Aliased"}}, {"Aliased", "Coherent"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "body", "expected"),
     [
-        ("global int *out, global int *in", "*out = *in;", {"out": {"Aliased"}, "in": {"Aliased"}}),
+        ("global int *out, global int *in", "*out = *in;", {"in": {"NonWritable"}}),
+        ("global int *out, global int *in", "if (*in) *out = in[1]; else out[1] = 2;", {"in": {"NonWritable"}}),
+        ("global int *out, global int *in", "out[1] = *in; *out = 1;", BOTH_ALIASED),
+        ("global int *out, global int *in", "for (int i = 0; i < *in; i++) out[i] = i;", BOTH_ALIASED),
+        ("global int8 *out, global int8 *in", "*out = in->s76543210;", BOTH_ALIASED),
+        ("global int *out, global int *in, global int *restrict o", "*o = *in; *out = 1;", BOTH_ALIASED),
+        ("global int *out, global int *in", "int x = *in; wait(); *out = x;", {"out": SHARED, "in": SHARED}),
         ("global int *restrict out, global int *in", "*out = *in;", {"in": {"NonWritable"}}),
         ("global int *out, constant int *in", "*out = *in;", {"in": {"NonWritable"}}),
         ("global int *restrict out", "((global char *)out)[out[1]] = 1;", {"out": {"Aliased"}}),

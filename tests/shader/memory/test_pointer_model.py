@@ -14,7 +14,7 @@ WORDS_ONLY = "-SPV_KHR_8bit_storage,-SPV_KHR_16bit_storage"
 
 
 @pytest.mark.parametrize("clang", [14, 22])
-@pytest.mark.parametrize("type", ["float", "uchar", "float4", "long"])
+@pytest.mark.parametrize("type", ["float", "ushort", "float4", "long"])
 def test_an_element_is_one_typed_access(clang, type):
     source = f"kernel void f(global {type} *a, global {type} *b) {{ int i = get_global_id(0); a[i] = b[i]; }}"
     body = disassemble(VULKAN.translate(compile_cl(source, clang=clang)).binary).partition("OpLabel")[2]

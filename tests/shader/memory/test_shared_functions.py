@@ -115,7 +115,9 @@ def test_a_tree_of_calls_gives_linear_output():
     assert_array_equal(VULKAN.run(tree(7), "k", [np.zeros(8, np.int32)])[0], pascal)
     small, large = (len(VULKAN.translate(tree(depth)).binary) for depth in (20, 200))
     assert large < 12 * small
-    with pytest.raises(llspv.TranslationError, match=r"in function 'f2\d': inlining would give over 10,000,000 lines"):
+    with pytest.raises(
+        llspv.TranslationError, match=r"in function 'f2\d': inlining would give over 10,000,000 instructions"
+    ):
         VULKAN.translate(tree(200), pointers="addresses")
 
 
@@ -145,7 +147,7 @@ def check_images(ir, dtype=np.float32, extra=0):
 def test_one_body_serves_several_images(clang):
     ir = compiled(blur(extra="get_image_width(image)") + TWO_IMAGES % ("", ""), clang=clang)
     check_images(ir, extra=16)
-    assert functions(ir) == (2 if clang >= 17 else 1)
+    assert functions(ir) == 2
 
 
 def test_an_image_function_is_inlined_if_it_needs_its_kernel():
@@ -158,20 +160,32 @@ def test_an_image_function_is_inlined_if_it_needs_its_kernel():
     assert [functions(ir) for ir in (with_sampler, with_integers, with_order)] == [1, 1, 1]
 
 
-@pytest.mark.parametrize("extra", ["if (!p) return 0;", "sum = (size_t)p & 3;", "if (p[20] > 100) __builtin_trap();"])
-def test_a_buffer_function_is_inlined_if_it_needs_its_kernel(extra):
+@pytest.mark.parametrize(
+    ("extra", "count"),
+    [
+        ("if (!p) return 0;", 2),
+        ("if (p[20] > 100) __builtin_trap();", 2),
+        ("for (global const int *q = p; q < p + p[20] - 100; q++) sum += *q;", 2),
+        ("int own[2] = {0, 0}; sum = (p[20] > 100 ? (const int *)p : own)[p[21] & 1];", 2),
+        ("sum = (size_t)p & 3;", 1),
+    ],
+)
+def test_a_buffer_function_is_inlined_only_if_it_needs_its_kernel(extra, count):
     source = "kernel void k(global int *out, global const int *a) { out[0] = weigh(a) + weigh(a + 1); }"
-    ir, a = compiled(weigh(extra=extra) + source), numbers(0)
+    ir, a = compiled(weigh(extra=extra) + source, std="CL2.0"), numbers(0)
     assert VULKAN.run(ir, "k", [np.zeros(1, np.int32), a])[0][0] == (a[:16] + a[1:17]) @ WEIGHTS
-    assert functions(ir) == 1
+    assert functions(ir) == count
 
 
-def test_nothing_is_shared_if_a_struct_holds_a_pointer():
-    source = """typedef struct { struct { int n; } inner; global const int *p; } Held;
-    kernel void k(global int *out, global const int *a, global Held *held) {
-        out[0] = weigh(a) + weigh(a + 1) + held[out[0]].inner.n;
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_a_shared_function_may_get_a_pointer_from_memory_or_null(level):
+    source = """kernel void k(global int *out, global const int *a, global const int *b, global const int *none) {
+        global const int *rows[] = {a, b + 1, none};
+        out[1] = weigh(rows[out[0]]), out[2] = weigh(rows[out[0] + 1]), out[3] = weigh(rows[out[0] + 2]);
     }"""
-    assert functions(compiled(weigh() + source, clang=19)) == 1
+    ir, a, b = compiled(weigh(extra="if (!p) return -1;") + source, level=level), numbers(0), numbers(1)
+    found = VULKAN.run(ir, "k", [np.zeros(4, np.int32), a, b, None])[0]
+    assert (found.tolist(), functions(ir) > 1) == ([0, a[:16] @ WEIGHTS, b[1:17] @ WEIGHTS, -1], True)
 
 
 @pytest.mark.parametrize("options", [{"pointers": "addresses"}, {"target_env": "opengl4.6"}])

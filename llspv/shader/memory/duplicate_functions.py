@@ -7,7 +7,7 @@ from ...ir.constants import Aggregate, Literal, Null, Scalar, Undef
 from ...ir.values import Function, Module, Value
 
 
-def merge_twins(module: Module, copies: list[Function]) -> None:
+def merge_duplicates(module: Module, copies: list[Function]) -> None:
     """`copies` come after their callers."""
     first_of: dict[tuple[object, ...], Function] = {}
     replaced: dict[Function | None, Function] = {}
@@ -30,7 +30,7 @@ def _fingerprint(function: Function, replaced: dict[Function | None, Function]) 
     parts += [tuple((block.loop_hints or {}).items()) for block in function.blocks]
     for each in instructions:
         parts += [each.op, each.type, each.source, each.detail, each.numbers, each.flags, each.align, each.decorations]
-        parts += [each.location, replaced.get(each.callee, each.callee), tuple([numbers[at] for at in each.blocks])]
+        parts += [replaced.get(each.callee, each.callee), tuple([numbers[at] for at in each.blocks])]
         parts.append(
             tuple([numbers[operand] if operand in numbers else _meaning(operand) for operand in each.operands])
         )

@@ -11,33 +11,32 @@ from ...legalize.access import alignment_at
 from .objects import MAX_ALIGNMENT, Object
 from .offsets import START, Offset, Term, decompose, simplify
 
-# Operations whose pointer result is their first operand, perhaps in another address space.
-CASTS: Final = frozenset({
-    "addrspacecast", "bitcast", "freeze", "OpCopyObject", "OpPtrCastToGeneric", "OpGenericCastToPtr",
-})  # fmt: skip
 CHECKED_CAST: Final = "OpGenericCastToPtrExplicit"
 BARRIERS: Final = frozenset({"OpControlBarrier", "OpMemoryBarrier"})
+COMPARISONS: Final = frozenset({"icmp", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff"})
 COPIES: Final = frozenset({"llvm.memcpy", "llvm.memmove"})
 
 _NO_TERMS: Final[list[Term]] = []
-_NO_TAG: Final = i32(0)
+_ZERO: Final = i32(0)
 
 
 class Pointer:
     """What is known of a pointer, or of a number that becomes one."""
 
     __slots__ = (
-        "address", "constant", "diverted", "granule", "objects", "offset", "queued", "readers", "space", "tag", "terms",
-        "users", "varies", "wraps",
+        "address", "constant", "diverted", "element", "granule", "is_start", "objects", "offset", "queued", "readers",
+        "space", "tag", "terms", "users", "varies", "wraps",
     )  # fmt: skip
 
     def __init__(self) -> None:
         self.objects: tuple[Object, ...] = ()
         # A power of two that divides its offset.
         self.granule = MAX_ALIGNMENT
-        # As `Object.indexed` and `Object.wraps`.
+        # Its offset is not a constant; and is right only modulo 2^32, as 32-bit arithmetic that may wrap leaves it.
         self.varies = False
         self.wraps = False
+        # It is the start of the memory behind a handle, whatever that handle's own offset.
+        self.is_start = False
         # What a getelementptr adds, or where a variable starts in its object.
         self.constant = 0
         self.terms = _NO_TERMS
@@ -46,15 +45,24 @@ class Pointer:
         self.users: list[Pointer] = []
         self.readers: list[Instruction] | None = None
         self.queued = False
-        # Its value, once lowered: `address` if it may be a device address, else `tag` and `offset`.
-        self.tag: Value = _NO_TAG
+        # Its value, once lowered: `address` if it may be a device address, else `tag`, `offset` and `element`.
+        self.tag: Value = _ZERO
         self.offset: Offset = START
+        self.element: Value = _ZERO
         self.address: Value | None = None
         # The device address to access, if that is not `address`.
         self.diverted: Value | None = None
 
+    @property
+    def is_in_array(self) -> bool:
+        return any(object.is_array for object in self.objects)
 
-class Survey:
+    @property
+    def has_one_tag(self) -> bool:
+        return len(self.objects) == 1 and self.objects[0].has_memory and not self.objects[0].is_nullable
+
+
+class FunctionFacts:
     """What one function does with memory."""
 
     def __init__(self, function: Function) -> None:
@@ -63,8 +71,10 @@ class Survey:
         self.objects: list[Object] = []
         # The pointers that are no instruction's result: arguments, variables and constants.
         self.roots: list[Pointer] = []
-        # The instructions that use a pointer and give none, and the barriers.
+        # The instructions that use a pointer and give none, the loads of handles, and the barriers.
         self.uses: list[Instruction] = []
+        # The objects that it accesses.
+        self.used: set[Object] = set()
         self.pointers: dict[Value, Pointer] = {}
         self.to_numbers: list[Instruction] = []
         self.from_numbers: list[Instruction] = []

@@ -20,14 +20,14 @@ def _joinable(object: Object) -> Value | None:
     return source if isinstance(source, Instruction) or (isinstance(source, Variable) and is_constant(source)) else None
 
 
-def thin_out(objects: tuple[Object, ...], crowded: set[Value]) -> tuple[Object, ...]:
-    """If there are too many allocas and constants, add them to `crowded` and leave out all but the first few."""
+def limit_candidates(objects: tuple[Object, ...], to_join: set[Value]) -> tuple[Object, ...]:
+    """If there are too many allocas and constants, add them to `to_join` and leave out all but the first few."""
     if len(objects) <= _MOST_CANDIDATES:
         return objects
     sources = {object: source for object in objects if (source := _joinable(object)) is not None}
     surplus = set(list(sources)[_MOST_CANDIDATES:])
     if surplus:
-        crowded.update(sources.values())
+        to_join.update(sources.values())
     return tuple([object for object in objects if object not in surplus])
 
 
