@@ -16,7 +16,7 @@ from .typing_rules import TYPING_RULES
 from .values import Argument, Block, Function, Instruction, Module, Value, Variable
 
 
-class BrokenIR(AssertionError):
+class BrokenIR(Exception):
     pass
 
 
