@@ -74,7 +74,7 @@ def _translate(
     expand_intrinsics(module, target, options.import_intrinsics)
     prepare_local_memory(module)
     if target.shader:
-        from .shader.inlining import inline_for_shader
+        from .shader.memory.inlining import inline_for_shader
 
         inline_for_shader(module, target)
     layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
