@@ -37,6 +37,13 @@ def as_value(operand: Operand, type: Type) -> Value:
     return operand if isinstance(operand, Value) else constant(type, operand)
 
 
+def fold_binary(op: str, type: Type, left: int, right: int) -> Constant | None:
+    """The result of an integer operation on these bits, for the operations that are worth folding."""
+    if op in _FOLDS:
+        return from_bits(type, _FOLDS[op](left, right))
+    return from_bits(type, left << right) if op == "shl" and right < type.bits else None
+
+
 class Builder:
     """Appends to `block`. What it emits goes through `rules` as well, so one expansion may use another."""
 
@@ -103,11 +110,9 @@ class Builder:
         x, y = as_value(left, type), as_value(right, type)
         if type.scalar.is_int:
             known_x, known_y = known_bits(x), known_bits(y)
-            if known_x is not None and known_y is not None:
-                if op in _FOLDS:
-                    return from_bits(type, _FOLDS[op](known_x, known_y))
-                if op == "shl" and known_y < type.bits:
-                    return from_bits(type, known_x << known_y)
+            folded = None if known_x is None or known_y is None else fold_binary(op, type, known_x, known_y)
+            if folded is not None:
+                return folded
             if known_y is not None and known_y == _RIGHT_IDENTITIES.get(op):
                 return x
             if known_x == 0 and op in ("add", "or", "xor"):
