@@ -18,7 +18,7 @@ def is_dialect(module: Module) -> bool:
         return True
     if "vulkan" in module.triple or any(function.execution_model != "Kernel" for function in module.entry_points()):
         return False
-    return any(name.startswith(("llvm.spv.", "__ocml_", "__kmpc_")) for name in module.functions) or is_flat(module)
+    return any(name.startswith(("llvm.spv.", "__nv_", "__ocml_")) for name in module.functions) or is_flat(module)
 
 
 def is_flat(module: Module) -> bool:

@@ -14,21 +14,22 @@ from ..ir.values import Function, Instruction, Module, Value
 from ..runtime.library import trap_at_dead_ends
 from ..target import Target
 from ..transform.promote import promote_module
-from . import amdgcn, is_flat, spirv
+from . import amdgcn, is_flat, nvptx, spirv
 from .dialect import Dialect, nothing_to_prepare
-from .nvptx import NVPTX
 from .pointers import map_spaces, refuse_short_pointers
 from .warps import Warp, demand_width
 
 _SPIR_SPACES: Final = {space: space for space in (FUNCTION, GLOBAL, CONSTANT, LOCAL, GENERIC, INPUT)} | {CODE: GENERIC}
-_SPIR: Final = Dialect(_SPIR_SPACES, spirv.RULES | amdgcn.LIBRARY, {}, lambda function: 0, (), nothing_to_prepare)
+_SPIR: Final = Dialect(_SPIR_SPACES, spirv.RULES, {}, lambda function: 0, (), nothing_to_prepare)
 _FLAT_SPIR: Final = _SPIR._replace(spaces=_SPIR_SPACES | {FUNCTION: GENERIC, CONSTANT: GENERIC})
 # By the start of the triple.
 _DIALECTS: Final = {
-    "nvptx64": NVPTX,
+    "nvptx64": nvptx.NVPTX,
     "amdgcn": amdgcn.AMDGCN,
     "spirv64-amd": amdgcn.AMDGCN._replace(spaces=_SPIR_SPACES, rules=spirv.RULES | amdgcn.AMDGCN.rules),
 }
+# The vendors' maths means the same on any target.
+_LIBRARIES: Final = nvptx.LIBRARY | amdgcn.LIBRARY
 
 _NO_TEXTURES: Final = ("textures and surfaces", "pass the texels in a buffer, or use OpenCL C's images")
 _NO_MATRICES: Final = ("matrix instructions", "multiply tiles in shared memory")
@@ -60,8 +61,9 @@ class _Calls:
         if call.callee is None or call.callee.blocks:
             return None
         dialect, name = self.dialect, call.callee.name if call.op == "call" else call.op
-        if name in dialect.rules:
-            return dialect.rules[name](b, call)
+        rule = dialect.rules.get(name) or _LIBRARIES.get(name)
+        if rule is not None:
+            return rule(b, call)
         if name in dialect.warp_rules:
             self.widths[b.function] = dialect.warp_width(b.function)
             return dialect.warp_rules[name](Warp(b, self.widths[b.function]), call)

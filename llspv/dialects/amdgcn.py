@@ -174,7 +174,6 @@ _OCML: Final[dict[str, Rule]] = {
     "lgamma_r": partial(with_output, "ocl.lgamma_r"),
     "fract": partial(with_output, "ocl.fract"),
 }
-# Only these mean the same on any target.
 LIBRARY: Final[dict[str, Rule]] = {
     f"__ocml_{name}_f{bits}": rule for name, rule in _OCML.items() for bits in (16, 32, 64)
 }
@@ -207,7 +206,6 @@ _RULES: Final[dict[str, Rule]] = {
     _AMD + "endpgm": trap,
     "__ockl_printf_begin": begin_message,
     **dict.fromkeys(("__ockl_printf_append_string_n", "__ockl_printf_append_args"), extend_message),
-    **LIBRARY,
 }
 
 _WARP_RULES: Final[dict[str, WarpRule]] = {

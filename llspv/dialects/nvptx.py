@@ -152,7 +152,7 @@ _UPDATES: Final = {
 }
 _AT_BARRIER: Final = {"popc": "OpGroupIAdd", "and": "OpGroupUMin", "or": "OpGroupUMax"}
 
-_LIBDEVICE: Final[dict[str, Rule]] = {
+LIBRARY: Final[dict[str, Rule]] = {
     **{f"__nv_{name}{suffix}": rule for name, (_, rule) in LIBM.items() for suffix in ("", "f")},
     **{f"__nv_sincospi{suffix}": partial(sine_and_cosine, "ocl.{}pi") for suffix in ("", "f")},
     **directly("__nv_fast_", {f"{name}f": f"ocl.native_{name}" for name in ("sin", "cos", "tan", "exp", "exp10")}),
@@ -235,7 +235,6 @@ _RULES: Final[dict[str, Rule]] = {
     _NVVM + "exit": trap,
     _NVVM + "nanosleep": drop,
     "vprintf": vprintf,
-    **_LIBDEVICE,
 }  # fmt: skip
 
 _WARP_RULES: Final[dict[str, WarpRule]] = {

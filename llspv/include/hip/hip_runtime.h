@@ -1,0 +1,1 @@
+#include "../llspv_gpu.h"
