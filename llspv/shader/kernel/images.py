@@ -13,7 +13,7 @@ from ...ir.types import BOOL, F32, HAS_HANDLE, I32, VOID, Type, handle, integer,
 from ...ir.values import Function, Instruction, Value
 from ...layout import KernelLayout
 from ...target import Target
-from .choices import Choices
+from ..memory.choices import Choices
 from .image_arguments import ImageArgument, ImageArguments
 from .samplers import SAMPLER, LiteralSamplers
 
