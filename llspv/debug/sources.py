@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import posixpath
+import re
+from typing import Final
 
 from ..frontend.syntax import string_bytes
 from .encoding import LONGEST_STRING, SOURCE, SOURCE_CONTINUED, Encoder
 from .nodes import Node
+
+# This first line only gives a name to the text that follows it.
+_NAMING: Final = re.compile(rb'\A#line 1 ".*"\r?\n')
+_RENUMBERING: Final = re.compile(rb"^[ \t]*#[ \t]*(?:line\b|\d)", re.MULTILINE)
 
 
 class Source:
@@ -21,12 +27,11 @@ class Source:
         self.columns[line] = max(self.columns.get(line, 0), column)
 
     def text(self) -> str:
-        """Empty if the lines do not lie within it, as after `#line`: it is then not the text that they count."""
-        data = string_bytes(self.quoted_text) if self.columns else b""
+        """Empty unless it is the text that the lines count: clang embeds what it read, whatever `#line` says."""
+        data = _NAMING.sub(b"", string_bytes(self.quoted_text)) if self.columns else b""
         lines = data.split(b"\n")
-        if any(line > len(lines) or column > len(lines[line - 1]) + 1 for line, column in self.columns.items()):
-            return ""
-        return data.decode(errors="surrogateescape")
+        fits = all(line <= len(lines) and column <= len(lines[line - 1]) + 1 for line, column in self.columns.items())
+        return data.decode(errors="surrogateescape") if fits and not _RENUMBERING.search(data) else ""
 
 
 class Sources:
