@@ -39,6 +39,8 @@ class Options(NamedTuple):
     debug: bool | str = False
     # OpenCL: whether that is NonSemantic.Shader.DebugInfo.100, as for shaders, rather than OpenCL.DebugInfo.100.
     nonsemantic_debug: bool = False
+    # OpenCL: the variables of `optnone` functions stay in memory, where a debugger can always read and change them.
+    keep_optnone: bool = False
     strip: bool = False
     # OpenCL: "on" forbids contraction in kernels whose IR does not allow it, "off" in all, "fast" in none.
     fp_contract: str = "on"

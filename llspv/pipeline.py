@@ -19,7 +19,7 @@ from .ir.values import Function, Instruction, Location, Module, Symbol
 from .layout import FORMAT, Layout
 from .legalize import expand_intrinsics, legalize_types, split_aggregate_phis
 from .lower.kernels import describe_kernels
-from .lower.module import lower_module
+from .lower.module import Describer, lower_module
 from .options import Options
 from .runtime import may_call_runtime
 from .structurize import Convergence, structurize
@@ -57,12 +57,17 @@ def _translate(
     outline: Outline, name: str, target: Target, options: Options, with_locations: bool, clean_up: ExitStack
 ) -> Translation:
     reader = Reader(outline, with_locations)
+    describer: Describer | None = None
+    if options.debug and options.debug != "lines" and "llvm.dbg.cu" in outline.named_nodes:
+        from .debug import describe
+
+        describer = describe(reader, target, options)
     module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
     if is_dialect(module):
         from .dialects.adapt import adapt_dialect
 
         adapt_dialect(module, outline.header.get("target datalayout", ""), target)
-    promote_module(module)
+    promote_module(module, options.keep_optnone and not target.shader)
     _after("read", module, target, options)
 
     _resolve_calls(module, target)
@@ -124,7 +129,7 @@ def _translate(
         fit_modes(module, target, layout)
     _after("structurize", module, target, options)
 
-    output, binary = lower_module(module, target, options)
+    output, binary = lower_module(module, target, options, describer)
     if target.shader:
         from .shader.features import list_requirements
 

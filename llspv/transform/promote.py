@@ -25,9 +25,9 @@ from .split import LIFETIMES, split_variables
 _MOST_ROUNDS: Final = 12
 
 
-def promote_module(module: Module) -> None:
+def promote_module(module: Module, keep_optnone: bool = False) -> None:
     for function in module.definitions():
-        if "alloca" in function.ops:
+        if "alloca" in function.ops and not (keep_optnone and "optnone" in function.attributes):
             promote_variables(function)
         if "alloca" in function.ops:
             check_allocas(function)
