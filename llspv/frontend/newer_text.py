@@ -21,7 +21,8 @@ _FLOATS: Final = re.compile(
 )
 # No change here alters what a program computes.
 _REWRITES: Final = {
-    rb'^(target datalayout = "[eE])-ve-': rb"\1-",
+    # Vectors are aligned as their lanes. LLVM 22 can say so only for one size at a time, and the reader looks for this.
+    rb'^(target datalayout = "[eE])-ve-': rb"\1-v96:32-",
     rb"(= [su]itofp)(?: (?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc))+": rb"\1",
     rb" dead_on_return\(\d+\)": rb"",
     # LLVM 22 holds these to other signatures. It does not know them under this name, and the reader does.

@@ -46,6 +46,7 @@ class Reader(ModuleScope):
         triple = outline.header.get("target triple", "")
         data_layout = outline.header.get("target datalayout", "")
         self.module = Module(triple, pointer_bits(triple, data_layout), integer_alignment(data_layout))
+        self.module.layout.packs_vectors = "-v96:32-" in data_layout
         self.module.metadata = NamedMetadata(self.nodes, outline.named_nodes)
         self._types: dict[str, Type] = {}
         self._symbols: dict[str, Value] = {}

@@ -14,6 +14,8 @@ def round_up(value: int, multiple: int) -> int:
 class DataLayout:
     def __init__(self, pointer_bits: int, integer_alignment: int = 8) -> None:
         self.integer_alignment = integer_alignment
+        # A vector is aligned as its lanes are, so three floats take 12 bytes, as in the HLSL of clang 23.
+        self.packs_vectors = False
         self.pointer_bits = pointer_bits
         self.size_type = integer(pointer_bits)
         self._sizes: dict[Type, int] = {}
@@ -57,6 +59,8 @@ class DataLayout:
             return self._struct(type)[2]
         if type.name == "spirv.Padding":
             return 1
+        if type.is_vector and self.packs_vectors:
+            return self.align(type.element)
         natural = 1 << (max(self.store_size(type), 1) - 1).bit_length()
         return natural if type.is_vector else min(natural, self.integer_alignment)
 
