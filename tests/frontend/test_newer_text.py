@@ -35,7 +35,7 @@ def as_double(bits):
         (b"phi half [ 1.0, %a.1.0 ], [ -inf, %double ]", b"phi half [ 0xH3C00, %a.1.0 ], [ 0xHFC00, %double ]"),
         (b"bfloat 1.000980e-01, double f0x0000000000000001", b"bfloat 0xR3DCD, double 0x0000000000000001"),
         (b"%f = sitofp nnan ninf i32 %i to float", b"%f = sitofp i32 %i to float"),
-        (b'target datalayout = "e-ve-i64:64"', b'target datalayout = "e-i64:64"'),
+        (b'target datalayout = "e-ve-i64:64"', b'target datalayout = "e-v96:32-i64:64"'),
         (b'attributes #0 = { new(a: b) noreturn "a"="b }" }', b'attributes #0 = { nounwind noreturn "a"="b }" }'),
     ],
 )
