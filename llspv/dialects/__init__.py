@@ -25,9 +25,11 @@ def is_flat(module: Module) -> bool:
     """Whether a SPIR module takes address space 0 for all memory, as plain C does, and not for private memory."""
     if module.metadata.get("opencl.ocl.version"):
         return False
+    # In IR that no C compiler wrote, a variable there is each work-item's own.
+    is_compiled = bool(module.metadata.get("llvm.module.flags"))
     casts: list[tuple[Value, Value]] = []
     for variable in module.variables.values():
-        if variable.type.space == FUNCTION and not variable.is_constant:
+        if is_compiled and variable.type.space == FUNCTION and not variable.is_constant:
             return True
         casts += [(each.base, each) for each in addresses_in(variable.initializer) if each.base is not None]
     for function in module.definitions():

@@ -223,7 +223,7 @@ _WARP_RULES: Final[dict[str, WarpRule]] = {
 }
 
 # Constant memory (4) may be cast to flat, which SPIR's constant space may not.
-AMDGCN: Final = Dialect(
+AMDGCN: Final[Dialect] = Dialect(
     spaces={0: GENERIC, 1: GLOBAL, 3: LOCAL, 4: GENERIC, 5: FUNCTION},
     rules=_RULES,
     warp_rules=_WARP_RULES,

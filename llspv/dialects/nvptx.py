@@ -266,7 +266,7 @@ _WARP_RULES: Final[dict[str, WarpRule]] = {
 }
 
 # Constant memory (4) and a kernel's parameters (101) may be cast to flat, which SPIR's constant space may not.
-NVPTX: Final = Dialect(
+NVPTX: Final[Dialect] = Dialect(
     spaces={0: GENERIC, 1: GLOBAL, 3: LOCAL, 4: GENERIC, 5: FUNCTION, 101: GENERIC},
     rules=_RULES,
     warp_rules=_WARP_RULES,

@@ -46,4 +46,4 @@ _RULES: Final[dict[str, Rule]] = {
     **{name: partial(_geometric, f"ocl.{name}") for name in ("length", "distance")},
     "smoothstep": partial(direct, "ocl.smoothstep"),
 }
-RULES: Final = {f"llvm.spv.{name}": rule for name, rule in _RULES.items()}
+RULES: Final[dict[str, Rule]] = {f"llvm.spv.{name}": rule for name, rule in _RULES.items()}

@@ -12,6 +12,7 @@ from ..target import ENVIRONMENTS
 
 _REMEDY = "compile for spir64, spirv64, nvptx64 or amdgcn, or for spir to get 32-bit pointers"
 _VENDORS: Final = ("nvptx64", "amdgcn")
+_OTHER_ARCHITECTURES: Final = ("", "unknown", *_VENDORS)
 
 # LLVM's `syncscope` names. One that is not listed is taken for the device, as far as a kernel's atomics reach.
 SCOPES: Final = {
@@ -47,7 +48,7 @@ def integer_alignment(data_layout: str) -> int:
 def pointer_bits(triple: str, data_layout: str) -> int:
     """IR with no triple is taken as SPIR. Its offsets were computed by its data layout, so that must be SPIR's."""
     architecture = triple.partition("-")[0]
-    if not architecture.startswith("spir") and architecture not in ("", "unknown", *_VENDORS):
+    if not architecture.startswith("spir") and architecture not in _OTHER_ARCHITECTURES:
         raise Unsupported(f"the IR is for the target '{triple}'", _REMEDY)
     bits = 32 if architecture == "spir" or architecture.startswith("spirv32") else 64
     for entry in data_layout.split("-"):

@@ -49,4 +49,6 @@ _ANY_SIZE: Final = {
     "compare_exchange": Routine("ippiii", _compare_exchange),
     **{f"fetch_{name}": Routine("ipii", partial(_atomic, "atomicrmw", name)) for name in _UPDATES},
 }
-ROUTINES: Final = {f"__atomic_{name}_{size}": row for name, row in _ANY_SIZE.items() for size in (1, 2, 4, 8)}
+ROUTINES: Final[dict[str, Routine]] = {
+    f"__atomic_{name}_{size}": row for name, row in _ANY_SIZE.items() for size in (1, 2, 4, 8)
+}

@@ -130,7 +130,7 @@ def _complex(divides: bool, b: Builder, call: Instruction) -> Value:
     return b.construct(call.type, [b.bitcast(part, call.type.member(0)) for part in parts])
 
 
-ROUTINES: Final = {
+ROUTINES: Final[dict[str, Routine]] = {
     **{
         name + suffix: Routine(prototype, expand, width)
         for name, (prototype, expand) in LIBM.items()

@@ -34,4 +34,4 @@ def _putchar(b: Builder, call: Instruction) -> Value:
     return b.resize(b.and_(call.operands[0], 0xFF), call.type)
 
 
-ROUTINES: Final = {"puts": Routine("ip", _puts), "putchar": Routine("ii", _putchar)}
+ROUTINES: Final[dict[str, Routine]] = {"puts": Routine("ip", _puts), "putchar": Routine("ii", _putchar)}

@@ -162,7 +162,7 @@ def _absolute(b: Builder, call: Instruction) -> Value:
     return select(number < 0, -number, number).value
 
 
-ROUTINES: Final = {
+ROUTINES: Final[dict[str, Routine]] = {
     "strlen": Routine("ip", _length),
     "strnlen": Routine("ipi", _length),
     "memcmp": Routine("ippi", partial(_compare, False)),
