@@ -8,12 +8,12 @@ from typing import Final
 
 from ...ir.builder import Builder, Rule, helper_function, rewrite
 from ...ir.cfg import instructions_of
-from ...ir.constants import Scalar, constant, i32, known_bits
+from ...ir.constants import Constant, Scalar, constant, i32, known_bits
 from ...ir.dead_code import remove_dead_code
-from ...ir.types import BOOL, F32, F64, HAS_INT64, I32, I64, struct, vector
+from ...ir.types import BOOL, F32, F64, HAS_INT64, I32, I64, Type, array, struct, vector
 from ...ir.values import Argument, Block, Function, Instruction, Value, resolve
 from .. import limbs, wide_integers
-from .lanes import by_lanes, has_wide_lanes
+from .lanes import Lanes, by_lanes, has_wide_lanes, lanes_of
 from .ranges import small_values
 
 WORD_PAIR: Final = vector(I32, 2)
@@ -21,6 +21,7 @@ _ZERO: Final = i32(0)
 _ALL_ONES: Final = 0xFFFFFFFF
 _WORD: Final = 4294967296.0
 _PRODUCT: Final = struct((I32, I32))
+_MOVES: Final = ("call", "ret", "extractvalue", "insertvalue")
 _EXTREMA: Final = {"glsl.UMin": "ult", "glsl.UMax": "ugt", "glsl.SMin": "slt", "glsl.SMax": "sgt"}
 
 
@@ -69,12 +70,29 @@ def _sign(b: Builder, word: Value) -> Value:
     return i32(word.signed >> 31) if isinstance(word, Scalar) else b.ashr(word, 31)
 
 
+def _packed(type: Type) -> Type:
+    """The type that stands for `type` in a signature or an aggregate."""
+    if type is I64 or not type.traits & HAS_INT64:
+        return WORD_PAIR if type is I64 else type
+    if type.kind == "struct":
+        return struct(tuple([_packed(field) for field in type.fields]))
+    return array(_packed(type.element), type.count)
+
+
 def _pack(b: Builder, value: Value) -> Value:
-    return b.construct(WORD_PAIR, _pair(value).words) if value.type is I64 else value
+    """An aggregate that is no constant is packed where it is made."""
+    if value.type is I64:
+        return b.construct(WORD_PAIR, _pair(value).words)
+    if not value.type.traits & HAS_INT64:
+        return value
+    parts = lanes_of(b, value, 0) if value.type.is_vector else b.split(value)
+    return b.construct(_packed(value.type), [_pack(b, part) for part in parts])
 
 
-def _unpack(b: Builder, words: Value) -> Pair:
-    return Pair(b.extract(words, 0), b.extract(words, 1))
+def _unpack(b: Builder, packed: Value, type: Type = I64) -> Value:
+    if type is I64:
+        return Pair(b.extract(packed, 0), b.extract(packed, 1))
+    return Lanes(type, [_unpack(b, lane) for lane in b.split(packed)]) if type.scalar is I64 else packed
 
 
 # Arithmetic
@@ -258,28 +276,58 @@ def _select(b: Builder, instruction: Instruction) -> Value:
 
 
 def _phi(b: Builder, phi: Instruction) -> Value:
-    """`numbers` says which word each new phi takes, once its operands are pairs."""
-    words = [b.keep(phi.like(I32, phi.operands.copy())) for _ in range(2)]
-    words[0].numbers, words[1].numbers = (0,), (1,)
-    return Pair(words[0], words[1])
+    """`numbers` says which lane and which word each new phi takes, once its operands are pairs."""
+    pairs: list[Value] = []
+    for lane in range(phi.type.count):
+        low, high = [b.keep(phi.like(I32, phi.operands.copy())) for _ in range(2)]
+        low.numbers, high.numbers = (lane, 0), (lane, 1)
+        pairs.append(Pair(low, high))
+    return Lanes(phi.type, pairs) if phi.type.is_vector else pairs[0]
 
 
 def _freeze(b: Builder, instruction: Instruction) -> Value:
     return _pair(instruction.operands[0])
 
 
+def has_short_cases(switch: Instruction) -> bool:
+    """Whether every case is a sign-extended word."""
+    return all((case + (1 << 31)) % (1 << 64) <= _ALL_ONES for case in switch.numbers)
+
+
 def _switch(b: Builder, switch: Instruction) -> None:
-    """Every case is a sign-extended word. Any other selector takes a number that no case has."""
     selector = _pair(switch.operands[0])
+    if not has_short_cases(switch):
+        position: Value = i32(len(switch.numbers))
+        for index, case in enumerate(switch.numbers):
+            position = b.select(b.compare("eq", selector, case), index, position)
+        switch.operands, switch.numbers = [position], tuple(range(len(switch.numbers)))
+        return
+    # Any other selector takes a number that no case has.
     switch.numbers = tuple([case & _ALL_ONES for case in switch.numbers])
     unmatched = min(set(range(len(switch.numbers) + 1)).difference(switch.numbers))
     fits = b.compare("eq", selector.high, _sign(b, selector.low))
     switch.operands = [selector.low if selector.is_short else b.select(fits, selector.low, i32(unmatched))]
 
 
-def _call(b: Builder, call: Instruction) -> Value | None:
-    call.operands = [_pack(b, operand) for operand in call.operands]
-    return _unpack(b, b.keep(call.like(WORD_PAIR, call.operands))) if call.type is I64 else None
+def _on_packed(b: Builder, instruction: Instruction) -> Value:
+    """For what only moves values: calls, returns and operations on aggregates."""
+    is_phi = instruction.op == "phi"
+    operands = [each if is_phi and not isinstance(each, Constant) else _pack(b, each) for each in instruction.operands]
+    return _unpack(b, b.keep(instruction.like(_packed(instruction.type), operands)), instruction.type)
+
+
+def _wide_product(b: Builder, instruction: Instruction) -> Value:
+    """From the products of the words, each of which fits in 64 bits."""
+    x, y = _operands(instruction)
+    high: Value = Pair(_ZERO, _ZERO)
+    middle = b.lshr(b.mul(Pair(x.low, _ZERO), Pair(y.low, _ZERO)), 32)
+    for left, right in ((x.high, y.low), (x.low, y.high)):
+        total = _pair(b.add(b.mul(Pair(left, _ZERO), Pair(right, _ZERO)), middle))
+        high, middle = b.add(high, Pair(total.high, _ZERO)), Pair(total.low, _ZERO)
+    high = b.add(high, b.mul(Pair(x.high, _ZERO), Pair(y.high, _ZERO)))
+    if instruction.op == "OpSMulExtended":
+        high = b.sub(b.sub(high, b.and_(x, b.ashr(y, 63))), b.and_(y, b.ashr(x, 63)))
+    return b.construct(_packed(instruction.type), [_pack(b, b.mul(x, y)), _pack(b, high)])
 
 
 def _indexing(b: Builder, instruction: Instruction) -> None:
@@ -306,7 +354,8 @@ RULES: Final[dict[str, Callable[[Builder, Instruction], Value | None]]] = {
     "phi": _phi,
     "freeze": _freeze,
     "switch": _switch,
-    **dict.fromkeys(("call", "ret"), _call),
+    **dict.fromkeys(_MOVES, _on_packed),
+    **dict.fromkeys(("OpUMulExtended", "OpSMulExtended"), _wide_product),
     **dict.fromkeys(("extractelement", "insertelement", "OpAccessChain"), _indexing),
     **dict.fromkeys(("construct", "shufflevector"), by_lanes),
 }
@@ -318,21 +367,23 @@ def _if_wide(rule: Rule, small: set[Value], b: Builder, instruction: Instruction
         traits |= operand.type.traits
     if not traits & HAS_INT64:
         return None
-    if has_wide_lanes(instruction):
+    op, is_aggregate = instruction.op, instruction.type.kind in ("array", "struct")
+    if op in _MOVES or (is_aggregate and op in ("phi", "select", "construct")):
+        return _on_packed(b, instruction)
+    if op != "phi" and has_wide_lanes(instruction):
         return by_lanes(b, instruction)
     result = rule(b, instruction)
     return Pair(result.low, _ZERO) if instruction in small and isinstance(result, Pair) else result
 
 
 def split_signature(function: Function) -> None:
-    """Pass each 64-bit argument, and the result, as a vector of two words."""
-    if function.result is I64:
-        function.result = WORD_PAIR
+    """Pass each 64-bit integer, in the arguments and the result, as a vector of two words."""
+    function.result = _packed(function.result)
     b = Builder(function, Block())
     for position, old in enumerate(function.arguments):
-        if old.type is I64:
-            function.arguments[position] = new = Argument(WORD_PAIR, old.name)
-            old.replacement = _unpack(b, new)
+        if old.type.traits & HAS_INT64:
+            function.arguments[position] = new = Argument(_packed(old.type), old.name)
+            old.replacement = _unpack(b, new, old.type)
     function.blocks[0].instructions[:0] = b.block.instructions
 
 
@@ -341,8 +392,10 @@ def split_function(function: Function, wide: list[Instruction]) -> None:
     small = small_values(wide)
     rules: dict[str, Rule] = {op: partial(_if_wide, rule, small) for op, rule in RULES.items()}
     rewrite(function, rules)
+    b = Builder(function, Block())
     for phi in instructions_of(function, "phi"):
         if phi.numbers:
-            phi.operands = [resolve(_pair(each).words[phi.numbers[0]]) for each in phi.operands]
+            lane, word = phi.numbers
+            phi.operands = [resolve(_pair(lanes_of(b, each, 1)[lane]).words[word]) for each in phi.operands]
             phi.numbers = ()
     remove_dead_code(function)

@@ -2,6 +2,7 @@
 
 clang 22 pads a cbuffer as if three floats took 12 bytes, as they do on the host, but indexes it under a data layout in
 which they take 16. So `float3 a[2]` has the stride 20 in the IR, and 16 in the buffer. Each offset is mapped here.
+From clang 23 on the two agree.
 """
 
 from __future__ import annotations
@@ -128,12 +129,12 @@ class _MemberStorage(Storage):
         self.buffer = buffer
 
     def load(self, b: Builder, place: Place, type: Type, alignment: int, flags: int) -> Value:
-        root = self.root
-        if _follows_gap(b.layout, root.content, place.offset.constant):
-            raise Unsupported(
-                f"'{root.name}' is read past a gap between its members, which clang 22 misplaces in a cbuffer",
-                "order or pad the struct's members so that no gap is left between them",
-            )
-        offset = _on_host(b, place.indexer, root.content, place.offset).plus(root.start)
+        root, offset = self.root, place.offset
+        if not b.layout.packs_vectors:
+            if _follows_gap(b.layout, root.content, offset.constant):
+                message = f"'{root.name}' is read past a gap between its members, which clang 22 misplaces in a cbuffer"
+                raise Unsupported(message, "pad the struct with members until it has no gap, or use clang 23")
+            offset = _on_host(b, place.indexer, root.content, offset)
+        offset = offset.plus(root.start)
         alignment = max(alignment_at(ROW, offset.divisor), min(alignment, type.bits // 8))
         return self.buffer.load(b, place.moved(self.buffer, offset), type, alignment, flags)

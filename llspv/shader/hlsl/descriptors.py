@@ -14,7 +14,7 @@ from ..memory.declarations import Declarations
 from ..memory.storage import COHERENT, Descriptor, PushStorage, UniformStorage
 from .images import HandleStorage
 from .roots import Root
-from .textures import STORAGE, SUBPASS, image_type
+from .textures import STORAGE, SUBPASS, coordinate_count, image_type
 
 _BUFFER_KINDS: Final = {STORAGE_BUFFER: "buffer", UNIFORM: "uniform_buffer", PUSH_CONSTANT: "push_constants"}
 # How the capabilities for indexing an array of each kind start.
@@ -54,6 +54,7 @@ class ResourceRoot(Root):
         self.binding = binding
         self.target = target
         self.is_array = binding.count != 1
+        self.coordinate_count = int(self.is_array)
         self.is_writable = False
         # OpenGL's samplers are part of their textures.
         self.has_descriptor = category != "sampler" or target.separate_samplers
@@ -132,6 +133,7 @@ class HandleRoot(ResourceRoot):
         )
         super().__init__(name, type, _handle_kind(self.stored), binding, target)
         self.is_writable = self.category.startswith("storage")
+        self.coordinate_count = 1 + coordinate_count(type)
 
     def declare(self, declarations: Declarations, coherent: bool) -> None:
         if not self.has_descriptor:
@@ -142,4 +144,4 @@ class HandleRoot(ResourceRoot):
             descriptor.decorations.append(COHERENT)
         variable = descriptor.declare(declarations.resources, CONSTANT, self.stored, descriptor.decorations)
         types = [self.type, self.declared, self.stored]
-        declarations.places[self] = (HandleStorage(declarations.layout, descriptor, variable, types), 0)
+        declarations.places[self] = (HandleStorage(descriptor, variable, types), 0)

@@ -15,13 +15,13 @@ from ...ir.types import I32, Type, handle, pointer
 from ...ir.values import Function, Instruction, Module, Value, Variable
 from ..memory.access import Place
 from ..memory.objects import FIRST_HANDLE_SPACE, Object
-from ..memory.pointer_facts import FunctionFacts, Pointer
+from ..memory.pointer_facts import TEXEL_POINTER, FunctionFacts, Pointer
 from ..memory.storage import BufferStorage
 from ..memory.stored_pointers import is_handle, is_opaque
 from ..memory.values import PointerValues
 from .images import HandleStorage
 from .roots import Root
-from .textures import is_linear, texel_type, with_image_types
+from .textures import coordinate_count, with_image_types
 from .typed import InterfaceStorage
 
 _PREFIX: Final = "llvm.spv.resource."
@@ -80,6 +80,10 @@ class HandlePointers:
             return b.element_pointer(call.type, self._variables[self.roots[call]], call.operands[0])
         name = call.op.removeprefix(_PREFIX)
         type = self._handles.get(call.operands[0].type) if call.operands else None
+        if type is not None and name == "getpointer" and type.name != "spirv.VulkanBuffer":
+            if call.operands[1].type.count != coordinate_count(type):
+                raise Unsupported(f"the index picks no texel of {type}", "pass one lane for each of its dimensions")
+            return b.emit(TEXEL_POINTER, call.type, *call.operands)
         if type is not None and name in ("getpointer", "getbasepointer"):
             start = b.cast("addrspacecast", call.operands[0], call.type)
             return _indexed(b, type, start, call.operands[1]) if len(call.operands) > 1 else start
@@ -91,11 +95,7 @@ class HandlePointers:
 
 
 def _indexed(b: Builder, type: Type, start: Value, index: Value) -> Value:
-    """The index picks an image's texel, an element of a structured buffer, or a member of a constant buffer."""
-    if type.name != "spirv.VulkanBuffer":
-        if not is_linear(type):
-            raise Unsupported(f"one index picks no texel of {type}", "call __spirv_ImageRead or _ImageWrite")
-        return b.element_pointer(texel_type(type), start, index)
+    """The index picks an element of a structured buffer, or a member of a constant buffer."""
     content, member = type.fields[0], known_bits(index)
     if content.kind != "struct":
         return b.element_pointer(content.element, start, index)
@@ -125,7 +125,7 @@ def use_rules(facts: FunctionFacts, values: PointerValues) -> dict[str, Rule]:
             return None
         return _Derived(user) if user.op in _DERIVING else _dispatch(values, b, user, {})
 
-    return {op: rule for op in facts.function.ops if op.startswith(_TAKING)}
+    return {op: rule for op in facts.function.ops if op.startswith(_TAKING) and op != TEXEL_POINTER}
 
 
 def _dispatch(values: PointerValues, b: Builder, user: Instruction, places: dict[Value, Place]) -> Value:
@@ -137,7 +137,11 @@ def _dispatch(values: PointerValues, b: Builder, user: Instruction, places: dict
             raise Unsupported("a resource is used, but never bound", "initialise it from a global resource")
         if is_handle(pending[0].type):
             chosen = Pointer()
-            chosen.objects, chosen.tag, chosen.element = known.objects, known.tag, values.element_of(b, known)
+            chosen.objects, chosen.tag, chosen.coordinates = (
+                known.objects,
+                known.tag,
+                values.coordinates_of(b, known, []),
+            )
         return values.dispatch(b, chosen, user.type, lambda at: _dispatch(values, b, user, places | {pending[0]: at}))
     first = next(iter(places.values()))
     if user.op == "OpArrayLength" and user.numbers and isinstance(first.storage, BufferStorage):

@@ -1,30 +1,28 @@
-"""The storage of an image or sampler. As memory, an image is a row of texels of four channels each."""
+"""The storage of an image or sampler. A pointer into an image has an offset among the channels of one texel."""
 
 from __future__ import annotations
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder
 from ...ir.constants import i32
-from ...ir.datalayout import DataLayout
 from ...ir.images import FORMAT, SAMPLED
-from ...ir.types import CONSTANT, IMAGE_TEXEL, VOID, Type, lanes, pointer
+from ...ir.types import CONSTANT, I32, IMAGE_TEXEL, VOID, Type, lanes, pointer
 from ...ir.values import Instruction, Value, Variable
 from ...spirv import grammar
 from ..memory.access import Place, Storage
 from ..memory.storage import Descriptor
-from .textures import STORAGE, texel_type, with_image_types
+from .textures import STORAGE, coordinate_count, texel_type, with_image_types
 
 
 class HandleStorage(Storage):
     """`type` is the IR's for the handle, `declared` a shader's, and `stored` what `variable` holds."""
 
-    def __init__(self, layout: DataLayout, descriptor: Descriptor, variable: Variable, types: list[Type]) -> None:
+    def __init__(self, descriptor: Descriptor, variable: Variable, types: list[Type]) -> None:
         super().__init__()
         self.descriptor = descriptor
         self.variable = variable
         type, self.declared, self.stored = types
         self.texel = texel_type(type) if type.fields else VOID
-        self.smallest_unit = max(layout.size(self.texel), self.smallest_unit)
         self._sampler: Storage | None = None
 
     def _address(self, b: Builder, place: Place) -> Value:
@@ -59,8 +57,9 @@ class HandleStorage(Storage):
         if not 0 < width <= 4 * lane or width % lane:
             message = f"a texel of '{self.descriptor.name}' is accessed as {type}"
             raise Unsupported(message, f"access its channels as {self.texel.scalar}")
-        texel, rest = place.indexer.divide(b, place.offset, b.layout.size(self.texel))
-        return texel, place.indexer.in_units(b, rest, lane // 8), width // lane
+        count = coordinate_count(self.declared)
+        texel = b.construct(lanes(I32, count), place.coordinates[1 : 1 + count])
+        return texel, place.index(b, lane // 8), width // lane
 
     def _read(self, b: Builder, place: Place, texel: Value) -> Value:
         op = "OpImageRead" if self.declared.numbers[SAMPLED] == STORAGE else "OpImageFetch"

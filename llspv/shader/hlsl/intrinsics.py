@@ -16,7 +16,7 @@ from ...ir.scopes import (
     SUBGROUP,
     WORKGROUP,
 )
-from ...ir.types import BOOL, F32, I32, STORAGE_BUFFER, VOID, pointer, vector
+from ...ir.types import BOOL, F32, I32, LOCAL, STORAGE_BUFFER, VOID, pointer, vector
 from ...ir.values import Instruction, Value
 
 # These keep their operands.
@@ -65,6 +65,7 @@ _WAVE_ARITHMETIC: Final = {
 _BARRIERS: Final = {
     "group": (WORKGROUP, LOCAL_MEMORY),
     "device": (DEVICE, BUFFER_MEMORY | IMAGE_MEMORY),
+    "all": (DEVICE, BUFFER_MEMORY | IMAGE_MEMORY | LOCAL_MEMORY),
 }
 
 
@@ -173,6 +174,12 @@ def _update_counter(b: Builder, call: Instruction) -> Value:
     return b.add(before, b.and_(step, b.ashr(step, 31)))
 
 
+def _interlocked(op: str, b: Builder, call: Instruction) -> Value:
+    address, value = call.operands
+    scope = WORKGROUP if address.type.space == LOCAL else DEVICE
+    return b.spirv(op, call.type, address, i32(scope), i32(0), value, source=call.type)
+
+
 def _first_operand(b: Builder, call: Instruction) -> Value:
     return call.operands[0]
 
@@ -192,6 +199,8 @@ def _rules() -> dict[str, Rule]:
         **dict.fromkeys(("fdot", "sdot", "udot"), _dot),
         **dict.fromkeys(("expect", "pushconstant.getpointer", "resource.nonuniformindex"), _first_operand),
         **dict.fromkeys(("assume", "lifetime.start", "lifetime.end"), _drop),
+        "interlocked.add": partial(_interlocked, "OpAtomicIAdd"),
+        "interlocked.or": partial(_interlocked, "OpAtomicOr"),
         "saturate": _saturate,
         "sign": _sign,
         "all": partial(_vote, "OpAll"),

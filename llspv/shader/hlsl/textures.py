@@ -16,6 +16,7 @@ from ...ir.values import Instruction, Value
 SUBPASS: Final = 6
 STORAGE: Final = 2
 
+_CUBE: Final = 3
 _SIZE_LANES: Final = {0: 1, 2: 3, DIM_BUFFER: 1}
 _OPERAND_BITS: Final = {"bias": 1, "lod": 2, "dx": 4, "dy": 4, "offset": 8, "moving": 16, "sample": 64, "clamp": 128}
 # Each intrinsic's instruction, and what follows its image, its sampler if it has one, and its coordinate.
@@ -54,8 +55,11 @@ def image_type(type: Type) -> Type:
     return handle(name, (sampled,), type.numbers[: FORMAT + 1])
 
 
-def is_linear(image: Type) -> bool:
-    return len(image.numbers) > FORMAT and _SIZE_LANES.get(image.numbers[DIM]) == 1 and not image.numbers[ARRAYED]
+def coordinate_count(image: Type) -> int:
+    """How many integers pick a texel. A cube's face and layer are one number."""
+    if len(image.numbers) <= FORMAT:
+        return 0
+    return min(_SIZE_LANES.get(image.numbers[DIM], 2) + (image.numbers[ARRAYED] or image.numbers[DIM] == _CUBE), 3)
 
 
 def _unsigned(type: Type) -> Type:

@@ -11,7 +11,7 @@ from ...ir.types import I32, VOID, Type, integer, lanes
 from ...ir.values import Instruction, Value
 from ...legalize.access import alignment_at
 from .objects import MAX_ALIGNMENT
-from .offsets import START, Indexer, Offset
+from .offsets import ORIGIN, START, Indexer, Offset
 from .units import WORD
 
 NO_ORDER: Final = i32(RELAXED)
@@ -20,7 +20,7 @@ NO_ORDER: Final = i32(RELAXED)
 class Place:
     """A position in a storage."""
 
-    __slots__ = ("base", "element", "indexer", "offset", "storage", "wraps")
+    __slots__ = ("base", "coordinates", "indexer", "offset", "storage", "wraps")
 
     def __init__(self, indexer: Indexer, storage: Storage, offset: Offset) -> None:
         self.indexer = indexer
@@ -30,12 +30,11 @@ class Place:
         self.wraps = False
         # The device address that the offset counts from, if there is one.
         self.base: Value | None = None
-        # Which one of an array of descriptors.
-        self.element: Value = i32(0)
+        self.coordinates = ORIGIN
 
     def moved(self, storage: Storage, offset: Offset) -> Place:
         place = Place(self.indexer, storage, offset)
-        place.wraps, place.base, place.element = self.wraps, self.base, self.element
+        place.wraps, place.base, place.coordinates = self.wraps, self.base, self.coordinates
         return place
 
     def plus(self, distance: int) -> Place:

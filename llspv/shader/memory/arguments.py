@@ -47,12 +47,13 @@ def _may_overlap(object: Object) -> bool:
 
 def spec_constant_ids(module: Module) -> list[int]:
     """Those that the module's instructions use."""
-    blocks = [block for function in module.definitions() for block in function.blocks]
-    values = [operand for block in blocks for instruction in block.instructions for operand in instruction.operands]
+    instructions = [each for function in module.definitions() for at in function.blocks for each in at.instructions]
+    lengths = [each.source.spec_id for each in instructions if each.source.spec_id >= 0]
+    values = [operand for instruction in instructions for operand in instruction.operands]
     for value in values:
         if isinstance(value, Aggregate):
             values += value.elements
-    return list(dict.fromkeys([value.spec_id for value in values if isinstance(value, SpecConstant)]))
+    return list(dict.fromkeys([value.spec_id for value in values if isinstance(value, SpecConstant)] + lengths))
 
 
 class SpecIds:

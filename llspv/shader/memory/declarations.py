@@ -13,7 +13,7 @@ from ...layout import MODULE_SET, Layout, next_module_binding
 from ...target import Target
 from .access import NoStorage, Storage
 from .addresses import Addresses
-from .objects import OWN, PROGRAM, WORKGROUP, Object
+from .objects import OWN, PROGRAM, RESOURCE, WORKGROUP, Object
 from .program_data import ProgramData, constant_from
 from .storage import ALIASED, COHERENT, NON_WRITABLE, ArrayStorage, BufferStorage, Descriptor, Resources, array_of
 from .units import WORD, narrowest_store, natural_units, preferred, single_unit
@@ -75,7 +75,11 @@ class Declarations:
 
     def on_stack(self, b: Builder, object: Object) -> Storage:
         unit = single_unit(self.layout, object)
-        alloca = Instruction("alloca", pointer(FUNCTION, array_of(self.layout, unit, object.size)), [])
+        declared, content = object.content, array_of(self.layout, unit, object.size)
+        if declared.spec_id >= 0:
+            row = array_of(self.layout, unit, self.layout.size(declared.element))
+            content = array(row, declared.count, spec_id=declared.spec_id)
+        alloca = Instruction("alloca", pointer(FUNCTION, content), [])
         alloca.name = object.source.name if object.source is not None else ""
         return self._array(object, b.keep(alloca), unit)
 
@@ -93,6 +97,8 @@ class Declarations:
             name = object.source.name if object.source is not None else "llspv.data"
             if object.kind == PROGRAM and object.used:
                 self._module_buffer(object, name, data.initial_bytes(object, addresses.number), layout, coherent)
+            elif object.kind == RESOURCE and object.used and object.source is not None:
+                self.buffer(object, Descriptor(name, list(object.source.decorations)), coherent and object.written)
             elif object.kind == WORKGROUP and object.used:
                 self.workgroup(object, name)
             elif object.kind == OWN and object.read:

@@ -16,7 +16,7 @@ _MOST_CANDIDATES: Final = 4
 
 
 def _joinable(object: Object) -> Value | None:
-    source = object.source if object.kind == OWN else None
+    source = object.source if object.kind == OWN and object.content.spec_id < 0 else None
     return source if isinstance(source, Instruction) or (isinstance(source, Variable) and is_constant(source)) else None
 
 

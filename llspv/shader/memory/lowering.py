@@ -123,7 +123,7 @@ class FunctionLowering:
             return None
         if is_handle(value.type):
             handle = self.facts.pointers[value]
-            value = b.construct(WORD_PAIR, [handle.tag, self.values.element_of(b, handle)])
+            value = b.construct(WORD_PAIR, [handle.tag, self.values.coordinates_of(b, handle, [])[0]])
         pointer = self.facts.pointers[address]
         alignment = alignment_of(pointer, store.align)
         return self.values.dispatch(b, pointer, VOID, lambda at: access.store(b, at, value, alignment, store.flags))

@@ -62,8 +62,10 @@ class Object:
         self.ordered = False
         # It is an argument that the host may pass as another too.
         self.is_aliasable = False
-        # It is an array of descriptors, so that a pointer also says which of them it is in.
+        # It is an array of descriptors.
         self.is_array = False
+        # How many `Pointer.coordinates` say where in it a pointer is.
+        self.coordinate_count = 0
         # Each distinct (type, alignment, is a store) of plain accesses, and the types of atomic ones.
         self.accesses: dict[tuple[Type, int, bool], None] = {}
         self.atomics: dict[Type, None] = {}
@@ -96,5 +98,6 @@ class Object:
         if space == GENERIC or spaces is None:
             return True
         if self.kind == OWN and self.source is not None:
-            return space == self.source.type.space or (space in (FUNCTION, PRIVATE) and self.space == FUNCTION)
+            # clang keeps the address of a vtable, which is a global constant, in a private pointer.
+            return space in (self.source.type.space, FUNCTION, PRIVATE)
         return space in spaces

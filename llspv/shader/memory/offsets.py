@@ -42,6 +42,8 @@ class Offset:
 
 
 START: Final = Offset(None, 0, 0)
+# What an offset cannot say: which one of an array of descriptors, then the three coordinates of a texel.
+ORIGIN: Final[list[Value]] = [i32(0)] * 4
 
 
 def decompose(layout: DataLayout, gep: Instruction) -> tuple[int, list[Term]]:

@@ -9,10 +9,12 @@ from ...ir.types import GENERIC
 from ...ir.values import INBOUNDS, Function, Instruction, Module, Value
 from ...legalize.access import alignment_at
 from .objects import MAX_ALIGNMENT, Object
-from .offsets import START, Offset, Term, decompose, simplify
+from .offsets import ORIGIN, START, Offset, Term, decompose, simplify
 
 CHECKED_CAST: Final = "OpGenericCastToPtrExplicit"
 BARRIERS: Final = frozenset({"OpControlBarrier", "OpMemoryBarrier"})
+# Of a handle and a coordinate: a pointer to all the channels of that texel.
+TEXEL_POINTER: Final = "OpImageTexelPointer"
 COMPARISONS: Final = frozenset({"icmp", "OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff"})
 COPIES: Final = frozenset({"llvm.memcpy", "llvm.memmove"})
 
@@ -24,8 +26,8 @@ class Pointer:
     """What is known of a pointer, or of a number that becomes one."""
 
     __slots__ = (
-        "address", "constant", "diverted", "element", "granule", "is_start", "objects", "offset", "queued", "readers",
-        "space", "tag", "terms", "users", "varies", "wraps",
+        "address", "constant", "coordinates", "diverted", "granule", "is_start", "objects", "offset", "queued",
+        "readers", "space", "tag", "terms", "users", "varies", "wraps",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -45,17 +47,17 @@ class Pointer:
         self.users: list[Pointer] = []
         self.readers: list[Instruction] | None = None
         self.queued = False
-        # Its value, once lowered: `address` if it may be a device address, else `tag`, `offset` and `element`.
+        # Its value, once lowered: `address` if it may be a device address, else `tag`, `offset` and `coordinates`.
         self.tag: Value = _ZERO
         self.offset: Offset = START
-        self.element: Value = _ZERO
+        self.coordinates = ORIGIN
         self.address: Value | None = None
         # The device address to access, if that is not `address`.
         self.diverted: Value | None = None
 
     @property
-    def is_in_array(self) -> bool:
-        return any(object.is_array for object in self.objects)
+    def coordinate_count(self) -> int:
+        return max([object.coordinate_count for object in self.objects], default=0)
 
     @property
     def has_one_tag(self) -> bool:

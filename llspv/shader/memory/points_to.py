@@ -19,7 +19,7 @@ from .flow import Flow
 from .foreign import keeps_buffer_address, mark_copies_from_host, numbers_from_outside
 from .joined_objects import limit_candidates
 from .objects import BUFFER, BY_VALUE, DEVICE, MAX_ALIGNMENT, NULL, NUMBER, OWN, UNKNOWN, WORKGROUP, Object
-from .pointer_facts import BARRIERS, CHECKED_CAST, FunctionFacts, Pointer, measure
+from .pointer_facts import BARRIERS, CHECKED_CAST, TEXEL_POINTER, FunctionFacts, Pointer, measure
 from .program_data import ProgramData
 from .stored_handles import follow_stored_handles
 from .stored_pointers import HOLDS_ADDRESS, convert_stored_pointers, is_handle, is_opaque, stores_pointer, was_stored
@@ -155,6 +155,8 @@ class PointsTo(Flow):
             # Only a cast from a generic pointer says anything of the object.
             pointer.space = instruction.type.space if sources[0].type.space == GENERIC else GENERIC
             pointer.is_start = is_handle(sources[0].type) and not is_handle(instruction.type)
+        elif op == TEXEL_POINTER and is_handle(sources[0].type):
+            pointer.is_start = True
         elif op == "load" and is_handle(instruction.type):
             pointer.space, pointer.granule = instruction.type.space, self.module.layout.size(instruction.type)
             self._loads_handles = True
@@ -165,7 +167,8 @@ class PointsTo(Flow):
             self.add(pointer, (self.null,))
         elif op == "alloca":
             object = Object(OWN, instruction, instruction.source, FUNCTION)
-            object.size = self.module.layout.size(instruction.source)
+            # With a specialisation constant for its length, its size is not known.
+            object.size = self.module.layout.size(instruction.source) if instruction.source.spec_id < 0 else 0
             facts.objects.append(object)
             self.add(pointer, (object,))
             return

@@ -8,9 +8,9 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.constants import Address, Aggregate, Null, Scalar, Undef, zero
 from ...ir.datalayout import DataLayout, round_up
-from ...ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, Type
+from ...ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, STORAGE_BUFFER, Type
 from ...ir.values import Module, Value, Variable
-from .objects import OWN, PROGRAM, WORKGROUP, Object
+from .objects import OWN, PROGRAM, RESOURCE, WORKGROUP, Object
 from .stored_pointers import is_opaque
 
 # A larger constant table goes in the module's buffer, since drivers may give each invocation a copy of a Private one.
@@ -141,6 +141,9 @@ class ProgramData:
                 message = f"the local variable '{variable.name}' has an initialiser"
                 raise Unsupported(message, "store the value at run time", variable)
             object = Object(WORKGROUP, variable, variable.content, LOCAL)
+        elif space == STORAGE_BUFFER:
+            # An earlier pass has given it a binding, as that for printf does.
+            object = Object(RESOURCE, variable, variable.content)
         else:
             return
         object.size = self.layout.size(variable.content)
@@ -176,7 +179,7 @@ def is_constant(variable: Variable) -> bool:
 
 
 def _has_image(variable: Variable) -> bool:
-    if variable.type.space == LOCAL:
+    if variable.type.space in (LOCAL, STORAGE_BUFFER):
         return False
     if variable.initializer is not None:
         return True

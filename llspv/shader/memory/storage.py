@@ -12,7 +12,9 @@ from ...ir.types import (
     F32,
     FUNCTION,
     I8,
+    I16,
     I32,
+    I64,
     LOCAL,
     PHYSICAL_BUFFER,
     PUSH_CONSTANT,
@@ -30,6 +32,7 @@ from ...ir.types import (
 from ...ir.values import Block, Function, Instruction, Module, Value, Variable
 from ...target import OPENGL, Target
 from .access import Place, Storage, load_unit, store_unit
+from .objects import MAX_ALIGNMENT
 from .units import WORD, natural_unit
 
 NON_WRITABLE: Final[Decoration] = ("NonWritable",)
@@ -86,7 +89,7 @@ class Resources:
     def allows(self, unit: Type) -> bool:
         """Whether a storage buffer may have elements of that type."""
         if unit.bits >= 32:
-            return True
+            return unit.scalar is not I64 or "shaderInt64" not in self.target.lacks
         return self.buffer_space == STORAGE_BUFFER and self.target.allows(_NARROW_STORAGE[unit.bits][0])
 
     def require(self, unit: Type) -> None:
@@ -115,8 +118,9 @@ class Descriptor:
         """`path` is the variable, then the indices within one descriptor."""
         if self.count == 1:
             return access_chain(b, space, pointee, path)
-        chain = access_chain(b, space, pointee, [path[0], place.element, *path[1:]])
-        if not isinstance(place.element, Constant):
+        element = place.coordinates[0]
+        chain = access_chain(b, space, pointee, [path[0], element, *path[1:]])
+        if not isinstance(element, Constant):
             b.module.capabilities.add(f"{self.family}ArrayDynamicIndexing")
             if self.non_uniform:
                 b.module.capabilities.add(f"{self.family}ArrayNonUniformIndexing")
@@ -125,7 +129,7 @@ class Descriptor:
 
 
 class ArrayStorage(Storage):
-    """A Function, Private or Workgroup variable: an array of one unit, or a single one."""
+    """A Function, Private or Workgroup variable: one unit, an array of them, or an array of such arrays."""
 
     def __init__(self, variable: Value, unit: Type, size: int) -> None:
         super().__init__()
@@ -137,8 +141,9 @@ class ArrayStorage(Storage):
     def pointer_to(self, b: Builder, place: Place, unit: Type, number: int = 0) -> Value:
         if self.variable.type.element is unit:
             return self.variable
-        index = place.index(b, self.smallest_unit, number)
-        return access_chain(b, self.variable.type.space, unit, [self.variable, index])
+        index, row = place.index(b, self.smallest_unit, number), self.variable.type.element.element
+        indices = [index] if row is unit else [b.binary(op, index, row.count) for op in ("udiv", "urem")]
+        return access_chain(b, self.variable.type.space, unit, [self.variable, *indices])
 
 
 def array_of(layout: DataLayout, unit: Type, size: int) -> Type:
@@ -184,10 +189,10 @@ class BufferStorage(Storage):
     def length(self, b: Builder, place: Place, stride: int) -> Value:
         """How many elements of `stride` bytes the host bound."""
         known = [unit for unit in self.units.values() if stride % b.layout.size(unit) == 0 and unit is not I8]
-        unit = self.unit(known[0] if known else I32 if stride % WORD == 0 else vector(I8, 2), stride & -stride)
+        unit = self.unit(known[0] if known else I16 if stride % WORD == 2 else I32, MAX_ALIGNMENT)
         block = self.descriptor.chain(b, self.resources.buffer_space, self._block(unit), place, [_PENDING])
         self._users.setdefault(unit, []).append(block)
-        count, size = b.spirv("OpArrayLength", I32, block, 0), b.layout.size(_FOUR_BYTES if unit is I8 else unit)
+        count, size = b.spirv("OpArrayLength", I32, block, 0), b.layout.size(unit)
         return count if size == stride else b.binary("udiv", b.mul(count, size), stride)
 
     def _on_member(self) -> tuple[Decoration, ...]:

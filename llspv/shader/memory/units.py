@@ -15,7 +15,8 @@ WORD: Final = 4
 
 def natural_unit(layout: DataLayout, type: Type, alignment: int) -> Type:
     """The unit that suits one scalar or vector best. Only an access of the whole of it gives a vector."""
-    is_whole = alignment >= layout.size(type)
+    # No array may have a stride of 12 for its vectors.
+    is_whole = alignment >= layout.size(type) and layout.size(type).bit_count() == 1
     if is_whole and (type.bits >= 32 or not type.is_vector):
         return type
     size = layout.store_size(type)
@@ -50,7 +51,7 @@ def preferred(units: list[Type]) -> Type:
 def _all_units(layout: DataLayout, object: Object) -> list[tuple[Type, bool]]:
     """As `natural_units`, with those of copies and fills."""
     # Pairs of words keep an array of size_t from needing 64-bit integers.
-    units = [(WORD_PAIR if unit is I64 else unit, stored) for unit, stored in natural_units(layout, object)]
+    units = [(WORD_PAIR if unit.scalar is I64 else unit, stored) for unit, stored in natural_units(layout, object)]
     if object.copy_granule:
         units.append((integer(8 * min(object.copy_granule, WORD)), True))
     widest = max([layout.size(unit) for unit, _ in units], default=MAX_ALIGNMENT + 1)

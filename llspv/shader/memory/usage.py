@@ -73,16 +73,17 @@ def _record_access(facts: FunctionFacts, use: Instruction) -> None:
 def reads_handle(facts: FunctionFacts, load: Instruction) -> bool:
     """Whether only the variable that a handle is loaded from can say which descriptor it is."""
     handle, address = facts.pointers[load], facts.pointers[load.operands[0]]
-    return (len(handle.objects) > 1 or handle.is_in_array) and all(each.kind != RESOURCE for each in address.objects)
+    varies = len(handle.objects) > 1 or any(object.is_array for object in handle.objects)
+    return varies and all(each.kind != RESOURCE for each in address.objects)
 
 
 def _record_addresses(facts: FunctionFacts, use: Instruction) -> None:
     """Of a comparison, or a cast to a number."""
     objects = {object for operand in use.operands for object in facts.pointers[operand].objects}
     for object in objects:
-        if object.is_array:
-            message = "an address in an array of resources is kept, compared or converted"
-            raise Unsupported(message, "keep the indices instead, and index the array at each access")
+        if object.coordinate_count:
+            message = "an address in an image or an array of resources is kept, compared or converted"
+            raise Unsupported(message, "keep the indices instead, and apply them at each access")
         if use.op in COMPARISONS:
             object.compared = True
             object.identified |= len(objects) > 1

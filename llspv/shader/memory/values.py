@@ -15,8 +15,8 @@ from .addresses import Addresses
 from .declarations import Declarations
 from .flow import switch_on_tag
 from .objects import DEVICE, Object
-from .offsets import START, Indexer, Offset, decompose
-from .pointer_facts import CHECKED_CAST, FunctionFacts, Pointer, measure
+from .offsets import ORIGIN, START, Indexer, Offset, decompose, low_word
+from .pointer_facts import CHECKED_CAST, TEXEL_POINTER, FunctionFacts, Pointer, measure
 from .stored_pointers import is_opaque
 
 _STORAGE_CLASSES: Final[dict[int | str, int]] = {
@@ -55,6 +55,7 @@ class PointerValues:
             "inttoptr": self._from_number,
             "ptrtoint": self._to_number,
             CHECKED_CAST: self._checked_cast,
+            TEXEL_POINTER: self._cast,
         }
         return rules | dict.fromkeys(POINTER_CASTS, self._cast)
 
@@ -100,7 +101,7 @@ class PointerValues:
             return place
         storage, origin = self.declarations.place(object)
         place = Place(self.indexer, storage, offset.plus(origin))
-        place.wraps, place.element = pointer.wraps, pointer.element
+        place.wraps, place.coordinates = pointer.wraps, pointer.coordinates
         return place
 
     # Merging: a phi, a select and a parameter each carry a pointer as integers
@@ -111,12 +112,12 @@ class PointerValues:
         return min([merged.granule, *[places[each][0].smallest_unit for each in merged.objects if each in places]])
 
     def parts(self, b: Builder, pointer: Pointer, merged: Pointer) -> list[Value]:
-        """`pointer` in the form that `merged` has: an address; or a tag, an index and perhaps an element."""
+        """`pointer` in the form that `merged` has: an address; or a tag, an index and perhaps coordinates."""
         if is_physical(merged):
             return [self.address(b, pointer)]
         tag, offset = self.logical(b, pointer)
         index = self.indexer.in_units(b, offset, self._scale(merged), signed=True)
-        return [tag, index, pointer.element] if merged.is_in_array else [tag, index]
+        return [tag, index, *pointer.coordinates[: merged.coordinate_count]]
 
     def assemble(self, merged: Pointer, parts: list[Value]) -> None:
         """The inverse of `parts`."""
@@ -126,12 +127,12 @@ class PointerValues:
         index, scale = parts[1], self._scale(merged)
         merged.tag = i32(merged.objects[0].tag) if merged.has_one_tag else parts[0]
         merged.offset = START.plus(index.signed * scale) if isinstance(index, Scalar) else Offset(index, scale, 0)
-        if len(parts) > 2:
-            merged.element = parts[2]
+        merged.coordinates = parts[2:] + ORIGIN[len(parts) - 2 :]
 
-    def element_of(self, b: Builder, handle: Pointer) -> Value:
-        """Which one of its array of descriptors a handle is."""
-        return self.indexer.in_units(b, handle.offset, b.layout.pointer_bits // 8)
+    def coordinates_of(self, b: Builder, handle: Pointer, texel: list[Value]) -> list[Value]:
+        """A handle's own offset is within its array of descriptors."""
+        element = self.indexer.in_units(b, handle.offset, b.layout.pointer_bits // 8)
+        return [element, *texel, *ORIGIN[1 + len(texel) :]]
 
     # Rules
 
@@ -149,7 +150,7 @@ class PointerValues:
             pointer.objects, pointer.granule = base.objects, min(pointer.granule, base.granule)
             pointer.wraps = base.wraps
         if base.address is None:
-            pointer.tag, pointer.element = base.tag, base.element
+            pointer.tag, pointer.coordinates = base.tag, base.coordinates
             pointer.offset = self.indexer.advance(b, base.offset, pointer.constant, pointer.terms)
             return
         distance, terms = decompose(b.layout, gep)
@@ -167,9 +168,11 @@ class PointerValues:
             if source.address is not None and is_physical(pointer):
                 pointer.address = source.address
             elif pointer.is_start:
-                pointer.tag, pointer.element = source.tag, self.element_of(b, source)
+                texel = [low_word(b, lane) for coordinate in cast.operands[1:] for lane in b.split(coordinate)]
+                pointer.tag, pointer.coordinates = source.tag, self.coordinates_of(b, source, texel)
+                cast.op, cast.operands = "addrspacecast", cast.operands[:1]
             else:
-                (pointer.tag, pointer.offset), pointer.element = self.logical(b, source), source.element
+                (pointer.tag, pointer.offset), pointer.coordinates = self.logical(b, source), source.coordinates
         return None
 
     def _checked_cast(self, b: Builder, cast: Instruction) -> None:
@@ -197,7 +200,7 @@ class PointerValues:
     def _phi(self, b: Builder, phi: Instruction) -> None:
         if is_opaque(phi.type):
             merged = self.pointers[phi]
-            types = [I64] if is_physical(merged) else [I32] * (3 if merged.is_in_array else 2)
+            types = [I64] if is_physical(merged) else [I32] * (2 + merged.coordinate_count)
             self._phis[phi] = [b.keep(phi.like(type, [])) for type in types]
             self.assemble(merged, list(self._phis[phi]))
 

@@ -5,7 +5,9 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import Device, compile_cl, oracle
+from support import Device, Local, compile_cl, oracle
+
+import llspv
 
 VULKAN = Device("vulkan")
 MASK = (1 << 64) - 1
@@ -182,3 +184,50 @@ def test_a_float_kernel_needs_no_feature(vulkan, clang, level):
 def test_real_64_bit_arithmetic_stays_native(body):
     result = VULKAN.translate(compile_cl(f"kernel void test(global uint *out) {{ {body} }}"))
     assert result.layout["features"] == ["shaderInt64"]
+
+
+EVERYTHING = """
+typedef struct { int tag; ulong2 pair; long rest; } Record;
+__attribute__((noinline)) Record pack(ulong2 pair, long rest) { return (Record){3, pair.yx, rest}; }
+__attribute__((noinline)) ulong3 spread(ulong x) { return (ulong3)(x, ~x, x * 0x9E3779B97F4A7C15ul); }
+kernel void test(global ulong *out, global const ulong *in, ulong given, local ulong2 *shared) {
+  int id = get_local_id(0);
+  ulong x = in[id], y = in[7 - id] ^ given;
+  global ulong *row = out + 16 * id;
+  shared[id] = (ulong2)(x, y);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  ulong2 walked = shared[id ^ 1];
+  for (int i = 0; i < id; i++) walked = walked.yx * 3 + (walked >> 7);
+  Record record = pack(walked, -x);
+  ulong3 three = spread(y);
+  three[x % 3] += 1;
+  vstore2(record.pair, 0, row);
+  row[2] = record.rest + record.tag + three[y % 3];
+  row[3] = mul_hi(x, y), row[4] = mul_hi((long)x, (long)y);
+  row[5] = as_ulong(as_double(x >> 3 | 1ul << 61) * 2);
+  vstore2(as_ulong2(as_uint4(walked).wzyx), 3, row);
+  row[8] = clz(x) + 100 * popcount(y), row[9] = rotate(x, y), row[10] = add_sat((long)x, (long)y);
+  row[11] = x / (y >> 40 | 1);
+  switch (x) { case 0x100000000ul: row[12] = in[1]; break; case 0: row[13] = 2; break; case -1ul: row[14] = 3; }
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_a_device_without_64_bit_integers_gets_words_for_all(vulkan, level):
+    numbers = np.array([0, 1 << 32, MASK, *np.random.default_rng(2).integers(0, MASK, 5, np.uint64)], np.uint64)
+    args = [np.zeros((8, 16), np.uint64), numbers, np.uint64(0x8000000100000003), Local(128)]
+    program = vulkan.build(compile_cl(EVERYTHING, level=level), lacks="shaderInt64")
+    assert "shaderInt64" not in program.layout["features"]
+    assert_array_equal(program.run("test", args, 8, 8)[0], oracle(EVERYTHING).run("test", args, 8, 8)[0])
+
+
+def test_what_has_no_form_in_words_is_refused_by_name():
+    with pytest.raises(llspv.TranslationError, match="shaderInt64"):
+        VULKAN.translate(compile_cl("kernel void f(global long *p) { atom_add(p, 1l); }"), lacks="shaderInt64")
+
+
+def test_a_64_bit_specialisation_constant_keeps_its_value():
+    source = """long __attribute__((overloadable)) __spirv_SpecConstant(int, long);
+    kernel void f(global int *p) { p[get_global_id(0) + __spirv_SpecConstant(20, 2l)] = 1; }"""
+    assert VULKAN.run(compile_cl(source), "f", [np.zeros(4, np.int32)])[0].tolist() == [0, 0, 1, 0]

@@ -389,3 +389,58 @@ def test_statics_structs_matrices_and_control_flow(level, flags):
         assert found["O"][lane] == value + calls + weights[lane >> 1] + 1 + (10, 20, 30)[lane % 3]
     items["f0"] ^= 1
     assert_array_equal(found["Copies"], items[::-1])
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_matrices_in_a_cbuffer_and_the_members_after_them(level):
+    source = """
+    struct Held { float4x4 inner; float last; };
+    cbuffer C { float4x4 M; float after; float4x4 Many[2]; matrix<float,4,3> Tall; Held held; float end; };
+    RWStructuredBuffer<float> O;
+    [numthreads(2,1,1)] void main(uint n : SV_GroupIndex) {
+        uint at = 7 * n;
+        O[at] = M[1][1]; O[at + 1] = after; O[at + 2] = Many[n][2][n]; O[at + 3] = Tall[3][2];
+        O[at + 4] = held.inner[n][3]; O[at + 5] = held.last; O[at + 6] = end;
+    }"""
+    result = translate(compile_hlsl(source, level=level))
+    members = {"M": 0, "after": 64, "Many": 80, "Tall": 208, "held": 256, "end": 324}
+    assert (resources_of(result)["C"]["members"], resources_of(result)["C"]["size"]) == (members, 336)
+    found = dispatch(result, {"C": np.arange(84, dtype=np.float32), "O": floats(2, 7)})["O"]
+    assert found.tolist() == [[5, 16, 22 + 20 * n, 63, 76 + n, 80, 81] for n in range(2)]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_the_work_group_size_as_an_input(level):
+    source = """[[vk::ext_builtin_input(25)]] static const uint3 size;
+    RWStructuredBuffer<uint> O;
+    [numthreads(3,2,1)] void main(uint3 id : SV_GroupThreadID) { O[id.x] = size[id.x] + 10 * size.x; }"""
+    assert dispatch(translate(compile_hlsl(source, level=level)), {"O": words(3)})["O"].tolist() == [33, 32, 31]
+
+
+def test_the_layouts_and_intrinsics_of_clang_23():
+    result = translate((SHADERS / "cs_clang23.ll").read_text())
+    assert [resources_of(result)[name]["size"] for name in ("I", "Ps", "C")] == [12, 36, 160]
+    texels, records = np.arange(16, dtype=np.float32).reshape(2, 2, 4), np.arange(18, dtype=np.float32).reshape(2, 9)
+    given = {"C": np.arange(40, dtype=np.float32), "I": 100 + np.arange(9, dtype=np.float32), "Ps": records}
+    given |= {"O": floats(2, 8), "Raw": np.arange(5, dtype=np.uint32), "T": Image(texels), "U": words(2)}
+    found = dispatch(result, given)
+    assert found["O"].tolist() == [[13, 101 + 3 * t, 7 + 9 * t, 18 + 4 * t, 27, 33, 36, 20] for t in range(2)]
+    assert found["Ps"][:, :4].tolist() == [[103, 104, 105, 3], [106, 107, 108, 12]]
+    assert (found["Raw"].tolist(), found["U"].tolist()) == ([2, 3, 2, 3, 4], [3, 12])
+    assert_array_equal(found["T"], [texels[0], texels[0, ::-1]])
+
+
+def test_a_pointer_may_be_in_a_resource_or_a_variable():
+    declarations = variable("out", 11, "[0 x i32]", (33, 0))
+    body = """%lane = call i32 @llvm.spv.flattened.thread.id.in.group()
+    %own = alloca i32
+    store i32 7, ptr %own
+    %at = getelementptr i32, ptr addrspace(11) @out, i32 %lane
+    %cast = addrspacecast ptr addrspace(11) %at to ptr
+    %odd = trunc i32 %lane to i1
+    %either = select i1 %odd, ptr %own, ptr %cast
+    %old = load volatile i32, ptr %either
+    %new = add i32 %old, 100
+    store i32 %new, ptr addrspace(11) %at"""
+    found = dispatch(translate(written("compute", declarations, body)), {"out": np.arange(4, dtype=np.uint32)})
+    assert found["out"].tolist() == [100, 107, 102, 107]

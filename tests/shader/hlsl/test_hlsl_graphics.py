@@ -429,3 +429,20 @@ def test_a_library_of_two_stages():
         ("paint", "fragment", ["K0", "SV_Target0", "Tint"]),
     ]
     assert [each["name"] for each in translate(ir, entry="paint").layout["shaders"]] == ["paint"]
+
+
+@pytest.mark.parametrize(
+    ("source", "locations"),
+    [
+        ("float4 main() : SV_Target1 { return 1; }", {"SV_Target1": 1}),
+        ("[[vk::location(5)]] float4 main() : SV_Target1 { return 1; }", {"SV_Target1": 5}),
+        (
+            "struct O { float4 a : SV_Target3; float4 b : SV_Target0; }; O main() { O o; o.a = 1; o.b = 2; return o; }",
+            {"SV_Target3": 3, "SV_Target0": 0},
+        ),
+    ],
+)
+def test_a_target_is_written_to_the_attachment_that_it_names(source, locations):
+    result = translate(compile_hlsl(source, "pixel"))
+    assert {each["name"]: each["location"] for each in result.layout["shaders"][0]["outputs"]} == locations
+    assert all(f"Location {location}" in result.assembly() for location in locations.values())

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import Device, Local, compile_cl, disassemble, oracle, validate
+from support import Device, Local, compile_cl, disassemble, oracle, run_tool, validate
 
 import llspv
 
@@ -260,3 +260,30 @@ def test_buffers_before_spirv_1_3():
     args = [np.arange(8, dtype=np.uint8), np.uint8(250)]
     found = VULKAN.run(compile_cl(source), "f", args, 8, 8, spirv_max_version="1.0")[0]
     assert_array_equal(found, oracle(source).run("f", args, 8, 8)[0])
+
+
+def test_the_layout_says_how_memory_is_used(vulkan):
+    source = """
+    __attribute__((noinline)) void bump(global int *p) { atomic_inc(p); }
+    kernel void f(global int *w, global int *r, global int *both, global int *idle, local int *given, float x, int2 v) {
+      local float tile[100];
+      local uchar flags[7];
+      int id = get_local_id(0);
+      tile[id] = given[id] = r[id], flags[id] = x + v.x;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      w[id] = tile[id ^ 1] + flags[id ^ 1] + given[id ^ 1];
+      bump(both);
+    }
+    kernel void g(global int *p) { *p = 1; }"""
+    first, second = vulkan.translate(compile_cl(source)).layout["kernels"]
+    assert [entry["access"] for entry in first["args"][:4]] == ["write", "read", "read_write", "none"]
+    assert [entry.get("type") for entry in first["args"][5:]] == ["float", None]
+    assert (first["local_memory_size"], second["local_memory_size"]) == (408, 0)
+
+
+def test_values_convert_to_hlsl():
+    source = """typedef struct { int items[5]; } Few;
+    kernel void k(global int *p, int n, float3 v, Few few) { p[0] = n + v.z + few.items[p[1]]; }"""
+    result = VULKAN.translate(compile_cl(source))
+    text = run_tool("spirv-cross", "--hlsl", "--shader-model", "60", "-", stdin=result.binary).decode()
+    assert "cbuffer values" in text

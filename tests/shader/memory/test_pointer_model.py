@@ -269,3 +269,80 @@ kernel void test(global long *out) {
 def test_atomics_of_several_types_in_one_local_struct(vulkan):
     found = vulkan.run(compile_cl(MIXED_ATOMICS, std="CL2.0"), "test", [np.zeros(16, np.int64)], 8, 8)[0]
     assert found.tolist() == [28 << 32, 8, -7, 7, 2, 5, 0, 0, *[1] * 8]
+
+
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_pointers_that_are_only_ever_null(device, level):
+    source = """
+    typedef struct Node { struct Node *next; uint value; } Node;
+    global uint target, *volatile global never_set;
+    uint total(Node *p) { uint s = 0; for (; p; p = p->next) s += p->value; return s; }
+    static uint biased(uint x, const uint *bias, uint use_bias) { return use_bias ? x + *bias : x; }
+    kernel void test(global uint *out, global uint *in) {
+      Node only = {0};
+      only.value = in[1];
+      out[0] = total(&only), out[1] = biased(in[1], 0, in[0]), out[2] = never_set != &target;
+    }"""
+    args = [np.zeros(3, np.uint32), np.array([0, 9], np.uint32)]
+    assert device.run(compile_cl(source, level=level, std="CL2.0"), "test", args)[0].tolist() == [9, 9, 1]
+
+
+def test_an_address_from_the_host_is_found_in_a_union():
+    source = """kernel void f(ulong address, int at) {
+      union { ulong number; global int *pointer; } kept[2] = {};
+      kept[at].number = address;
+      *kept[1].pointer = 1;
+    }"""
+    with pytest.raises(llspv.TranslationError, match="--pointers addresses"):
+        VULKAN.translate(compile_cl(source, level="O0"))
+
+
+@pytest.mark.parametrize(("element", "length"), [("i32", 4), ("i32", 50), ("{ i8, i64 }", 50)])
+def test_a_private_array_as_long_as_a_specialisation_constant(element, length):
+    ir = f"""
+    target triple = "spir64"
+    declare i32 @_Z20__spirv_SpecConstantii(i32, i32)
+    define spir_kernel void @test(ptr addrspace(1) %out) {{
+    entry:
+      %n = call i32 @_Z20__spirv_SpecConstantii(i32 20, i32 4)
+      %array = alloca {element}, i32 %n
+      br label %fill
+    fill:
+      %i = phi i32 [0, %entry], [%next, %fill]
+      %at = getelementptr {element}, ptr %array, i32 %i
+      store i32 %i, ptr %at
+      %next = add i32 %i, 1
+      %more = icmp ult i32 %next, %n
+      br i1 %more, label %fill, label %done
+    done:
+      %back = load i32, ptr addrspace(1) %out
+      %from = getelementptr {element}, ptr %array, i32 %back
+      %found = load i32, ptr %from
+      %result = add i32 %found, 100
+      store i32 %result, ptr addrspace(1) %out
+      ret void
+    }}"""
+    run = VULKAN.build(ir).run("test", [np.array([length - 2], np.int32)], constants={20: length})
+    assert run[0][0] == 98 + length
+
+
+@pytest.mark.parametrize("clang", [14, 22])
+def test_adjacent_elements_are_a_sum_apart(clang):
+    source = """kernel void k(global float *restrict y, global const float *restrict x) {
+      int i = get_global_id(0) * 4;
+      for (int k = 0; k < 4; k++) y[i + k] += x[i + k];
+      vstore4(2 * vload4(get_global_id(0) + 2, x), get_global_id(0) + 2, y);
+    }"""
+    program, x = VULKAN.build(compile_cl(source, clang=clang)), np.arange(16, dtype=np.float32)
+    assert_array_equal(program.run("k", [np.ones(16, np.float32), x], 2)[0], np.where(x < 8, x + 1, 2 * x))
+    assert "OpBitwiseOr" not in disassemble(program.code)
+
+
+def test_a_buffer_accessed_at_several_sizes(any_device):
+    source = """kernel void f(global uint *p) {
+      ((global float4 *)p)[1] = convert_float4(((global uint4 *)p)[0]);
+      ((global ulong *)p)[4] = ((global uchar *)p)[4] + ((global ulong *)p)[1];
+      atomic_add(p + 10, ((global ushort *)p)[2]);
+    }"""
+    found = any_device.run(compile_cl(source), "f", [np.arange(12, dtype=np.uint32)])[0]
+    assert (found[4:8].view(np.float32).tolist(), found[8:].tolist()) == ([0, 1, 2, 3], [3, 3, 11, 11])

@@ -1,3 +1,0 @@
-from ..memory.choices import Choices
-
-__all__ = ["Choices"]
