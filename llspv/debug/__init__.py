@@ -29,13 +29,12 @@ from .entities import Entities
 from .reading import DebugTable
 
 _EXTENSION: Final = "SPV_KHR_non_semantic_info"
-_VULKAN_EXTENSION: Final = "VK_KHR_shader_non_semantic_info"
 
 
 def describe(reader: ModuleScope, target: Target, options: Options) -> Describer | None:
     """Make the reader keep debug information, and give what writes it; None if the module can carry only lines."""
     nonsemantic = target.shader or options.nonsemantic_debug
-    if nonsemantic and (not target.allows(_EXTENSION) or _VULKAN_EXTENSION in target.lacks):
+    if nonsemantic and not target.allows(_EXTENSION):
         return None
     table = reader.nodes = DebugTable(reader)
     return _FullDescriber(table, nonsemantic)

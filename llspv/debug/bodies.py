@@ -6,13 +6,14 @@ or was said to be unknown.
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Final
 
 from ..ir.cfg import reverse_postorder
 from ..ir.constants import Aggregate, Null, Scalar, Undef
 from ..ir.dominators import Dominators
 from ..ir.types import BOOL, F16, I32, Type
-from ..ir.values import Argument, Block, Function, Instruction, Value, resolve
+from ..ir.values import Argument, Block, Function, Instruction, Location, Value, resolve
 from ..lower import opcodes
 from ..lower.body import BodyWriter
 from ..lower.decls import Decls
@@ -24,6 +25,8 @@ from .places import NOTHING_KNOWN, Expression, Frame, Local, Piece, Place, State
 from .shapes import holds, indexes
 
 _OP_NO_LINE: Final = 317
+# The structuriser copies a return to each branch that leads to it, and each copy may have to restate every variable.
+_MOST_RETURNS_IN_ONE_PLACE: Final = 16
 
 
 class _Shown:
@@ -68,8 +71,14 @@ class DescribingWriter(BodyWriter):
         self.entities.functions[self._own(home.scope, None)] = self.function
         for argument in self.function.arguments:
             self._note_residents(argument, [each for each in home.residents or [] if each.value is argument])
+        returns: Counter[Location | None] = Counter()
         for block, node in self.tree.nodes.items():
             last: Place | None = None
+            if not block.successors:
+                ending = block.instructions[-1]
+                returns[ending.location] += 1
+                if returns[ending.location] > _MOST_RETURNS_IN_ONE_PLACE:
+                    ending.location = None
             for instruction in block.instructions:
                 self.positions[instruction] = (node, len(self.positions))
                 location = instruction.location
@@ -97,6 +106,8 @@ class DescribingWriter(BodyWriter):
 
     def describe(self, block: Block, instruction: Instruction) -> None:
         subprogram, node = self.subprogram, self.tree.nodes.get(block, -1)
+        if subprogram is None:
+            super().describe(block, instruction)
         if subprogram is None or instruction.op == "phi":
             return
         if block is not self.block:
@@ -107,7 +118,6 @@ class DescribingWriter(BodyWriter):
                 self._restate(place.state, instruction)
             self._set_scope(place.scope, place.frame)
             self._set_line(place)
-            self.location = place
         elif self.scope is None and instruction.op in ("call", "callindirect"):
             # LLVM, in a driver, refuses a call that has no scope.
             self._set_scope(subprogram, None)
@@ -175,9 +185,7 @@ class DescribingWriter(BodyWriter):
             return False
         # A constant may not make the module need another capability.
         type = value.type
-        is_basic = type.count <= 4 and (
-            type.bits == 32 or type.scalar is BOOL or not (self.shader or type.scalar.is_float)
-        )
+        is_basic = type.count <= 4 and (type.bits == 32 or type.scalar is BOOL)
         return is_basic or (type in self.decls.types.ids and type.scalar is not F16)
 
     def _is_at_hand(self, value: Value, at: Instruction) -> bool:

@@ -71,6 +71,7 @@ _FLAGS: Final = {
 LONGEST_STRING: Final = 65_000
 # Of the members, enumerators or parameters of a type, at two words each.
 MOST_PARTS: Final = 32_000
+_ORDERED_PARAMETERS: Final = 32
 
 
 def flag_bits(node: Node) -> int:
@@ -90,6 +91,10 @@ class Encoder:
         self._constants: dict[int, int] = {}
         self._interned: dict[tuple[int, ...], int] = {}
         self._expressions: dict[Expression, int] = {}
+        if nonsemantic and not decls.target.shader:
+            # llvm-spirv, in drivers, takes the id of a parameter's number for the number, so these ids must ascend.
+            for number in range(1, _ORDERED_PARAMETERS + 1):
+                self.constant(number)
 
     def instruction(self, opcode: int, operands: list[int], result: int) -> list[int]:
         return [len(operands) + 5 << 16 | EXT_INST, self.void, result, self.set, opcode, *operands]
@@ -107,12 +112,15 @@ class Encoder:
         return found
 
     def constant(self, number: int) -> int:
-        """One that needs 64 bits is for OpenCL only: a shader may not gain a capability by it."""
+        """It wraps to 32 bits unless the module has wider integers: it may not gain a capability by this."""
         found = self._constants.get(number)
         if found is None:
-            type = I32 if 0 <= number < 1 << 32 or self.decls.target.shader else I64
+            type = I64 if number >> 32 and self.has_wide_integers() else I32
             found = self._constants[number] = self.output.constant_bits(self.decls.types.id(type), number)
         return found
+
+    def has_wide_integers(self) -> bool:
+        return I64 in self.decls.types.ids
 
     def literal(self, number: int) -> int:
         return self.constant(number) if self.nonsemantic else number

@@ -68,7 +68,7 @@ class DebugTable(NodeTable):
     def read_records(
         self, function: Function, records: list[tuple[Instruction, str]], find: Callable[[str], Value]
     ) -> None:
-        home = function.location
+        home = function.location = function.location or self._adopted(function)
         if not isinstance(home, Place):
             return
         assignments = Assignments()
@@ -77,7 +77,7 @@ class DebugTable(NodeTable):
         for following, text in records:
             record = _RECORD.match(text)
             place = None if record is None else self.location(record[5])
-            if record is None or not isinstance(place, Place):
+            if record is None or not isinstance(place, Place) or place.function() is not home.scope:
                 continue
             node, value = self._node(record[3]), self._value(record[2], find)
             local = locals.get((node, place.frame))
@@ -108,6 +108,15 @@ class DebugTable(NodeTable):
             slots.note_accesses()
         if assignments.before:
             give_states(function, assignments)
+
+    def _adopted(self, function: Function) -> Place | None:
+        """clang inlines an HLSL shader into an entry point that has no subprogram. That gets the shader's."""
+        for block in reversed(function.blocks):
+            for instruction in reversed(block.instructions):
+                place = instruction.location
+                if isinstance(place, Place) and (subprogram := place.function()) is not None:
+                    return Place(place.file, subprogram.number("line"), 0, subprogram, None)
+        return None
 
     def _value(self, text: str, find: Callable[[str], Value]) -> Value | None:
         """It must not make the reader read anything more, so a constant that names a symbol is unknown."""

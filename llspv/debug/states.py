@@ -15,6 +15,8 @@ from .places import NOTHING_KNOWN, Local, Piece, Place, State
 
 # An assignment to one piece is compared with all others, so a variable in more pieces is not followed.
 _MOST_PIECES: Final = 64
+# Many variables that meet at many joins would take quadratic time. Past this, a function's values are all unknown.
+_MOST_JOINS_PER_INSTRUCTION: Final = 32
 
 
 class Assignments:
@@ -67,6 +69,8 @@ def give_states(function: Function, assignments: Assignments) -> None:
         return
     tree = Dominators(blocks)
     joins = walk.joins(function, tree)
+    if joins is None:
+        return
     ends = [NOTHING_KNOWN] * len(blocks)
     for _, node in sorted([(entered, node) for node, entered in enumerate(tree.entered)]):
         walk.return_to(ends[tree.parent[node]])
@@ -85,8 +89,8 @@ class _Walk:
         self.state = NOTHING_KNOWN
         self.current: dict[Piece | None, State | None] = {}
 
-    def joins(self, function: Function, tree: Dominators) -> dict[int, list[Piece]]:
-        """By block, the pieces that may arrive there with different values."""
+    def joins(self, function: Function, tree: Dominators) -> dict[int, list[Piece]] | None:
+        """By block, the pieces that may arrive there with different values; None if there are too many."""
         homes: dict[Piece, list[int]] = {}
         for node, block in enumerate(function.blocks):
             for instruction in block.instructions:
@@ -96,14 +100,18 @@ class _Walk:
                             homes.setdefault(piece, []).append(node)
         frontiers = tree.frontiers()
         found: dict[int, list[Piece]] = {}
-        for piece, pending in homes.items():
-            pending = list(dict.fromkeys(pending))
+        allowance = _MOST_JOINS_PER_INSTRUCTION * sum([len(block.instructions) for block in function.blocks])
+        for piece, nodes in homes.items():
+            if allowance < 0:
+                return None
+            pending = list(dict.fromkeys(nodes))
             while pending:
                 for join in frontiers[pending.pop()]:
                     pieces = found.setdefault(join, [])
                     if not pieces or pieces[-1] is not piece:
                         pieces.append(piece)
                         pending.append(join)
+                        allowance -= 1
         return found
 
     def push(self, state: State) -> None:

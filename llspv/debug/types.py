@@ -78,7 +78,9 @@ class Types:
             return (yield from self._composite(node))
         if node.tag == "DW_TAG_enumeration_type" and node.number("size"):
             return (yield from self._enumeration(node))
-        if node.tag not in ("DW_TAG_typedef", "DW_TAG_array_type") and node.tag not in _QUALIFIERS | _POINTERS:
+        if node.tag == "DW_TAG_typedef":
+            return (yield from self._typedef(node))
+        if node.tag != "DW_TAG_array_type" and node.tag not in _QUALIFIERS and node.tag not in _POINTERS:
             return self.opaque(node, (yield None))
         base = yield from self.linked(node, "baseType")
         if node.tag in _QUALIFIERS:
@@ -86,10 +88,19 @@ class Types:
         if node.tag in _POINTERS:
             flags = flag_bits(node) | _POINTERS[node.tag]
             return encoder.intern(encoding.TYPE_POINTER, [base, literal(self._storage_class(node)), literal(flags)])
-        if node.tag == "DW_TAG_array_type":
-            return (yield from self._array(node, base))
+        return (yield from self._array(node, base))
+
+    def _typedef(self, node: Node) -> Steps:
+        """Most releases of spirv-val take one only of a basic type. A struct without a name gets the typedef's."""
+        base = bare(node)
+        if base is None or base.kind != "DIBasicType":
+            if base is not None and is_composite(base):
+                base.fields.setdefault("name", node.fields.get("name", ""))
+            return (yield from self.linked(node, "baseType"))
+        type = yield base
         parent = yield namespace_of(node)
-        return encoder.write(encoding.TYPEDEF, [encoder.string(name), base, *self.position(node), parent])
+        name = self.encoder.string(node.text("name"))
+        return self.encoder.write(encoding.TYPEDEF, [name, type, *self.position(node), parent])
 
     def basic(self, name: str, size: int, kind: int) -> int:
         encoder = self.encoder
@@ -140,7 +151,7 @@ class Types:
         operands = [encoder.string(node.text("name")), base, *self.position(node), parent]
         operands += [encoder.constant(size), encoder.literal(flag_bits(node))]
         for each in node.items("elements")[:MOST_PARTS]:
-            if each is not None and (size <= 32 or not encoder.decls.target.shader or not each.number("value") >> 32):
+            if each is not None and (size <= 32 or encoder.has_wide_integers() or not each.number("value") >> 32):
                 operands += [encoder.constant(each.number("value")), encoder.string(each.text("name"))]
         return encoder.write(encoding.TYPE_ENUM, operands)
 

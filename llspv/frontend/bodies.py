@@ -113,7 +113,7 @@ class BodyReader:
             order_blocks(function)
         if self.latches:
             self.place_loop_hints()
-        if records:
+        if self.scope.nodes.reads_records:
             self.scope.nodes.read_records(function, records, self.local)
 
     def local(self, name: str) -> Value:
