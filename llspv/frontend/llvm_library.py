@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ..system import LLVMLITE_LIBRARY
+from ..system import LLVMLITE_LIBRARY, WINDOWS
 
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
@@ -37,11 +37,15 @@ class Library:
             "PrintModuleToString": (None, c_void_p, text_out),
             "DisposeString": (None, c_char_p),
         }
+        self._folder = llvmlite_folder
+        if WINDOWS:
+            # The package tells Windows where the library's own dependencies are.
+            self._find_llvmlite()
+            import llvmlite  # noqa: F401
         library = CDLL(os.path.join(llvmlite_folder, "binding", LLVMLITE_LIBRARY))
         self._call = {name: getattr(library, f"LLVMPY_{name}") for name in functions}
         for name, (result, *parameters) in functions.items():
             self._call[name].restype, self._call[name].argtypes = result, parameters
-        self._folder = llvmlite_folder
         # Where LLVM leaves a text, for `_take`.
         self._text = c_char_p()
         self._context: int | None = None
@@ -82,7 +86,7 @@ class Library:
 
     def without_debug_information(self, source: bytes) -> bytes:
         """As bitcode."""
-        self._find_binding()
+        self._find_llvmlite()
         from llvmlite import binding
 
         is_bitcode = source.startswith(BITCODE_MAGIC)
@@ -103,7 +107,7 @@ class Library:
 
     def linked(self, texts: list[bytes]) -> bytes:
         """Printed modules joined into one, as bitcode."""
-        self._find_binding()
+        self._find_llvmlite()
         from llvmlite import binding
 
         with binding.create_context() as context, binding.parse_assembly("", context) as whole:
@@ -120,7 +124,7 @@ class Library:
                         raise Rejected(str(error).encode()) from None
             return bytes(whole.as_bitcode())
 
-    def _find_binding(self) -> None:
+    def _find_llvmlite(self) -> None:
         """LLVM's process starts with only the standard library on its path."""
         if os.path.dirname(self._folder) not in sys.path:
             sys.path.append(os.path.dirname(self._folder))

@@ -31,6 +31,7 @@ class Needs(NamedTuple):
 
 
 _BOTH = (OPENCL, VULKAN)
+_INTEL_SUBGROUPS = Needs((OPENCL,), scoped_memory=True, spirv_extension="SPV_INTEL_subgroups")
 _FLOAT_ATOMICS = " ".join(
     f"__opencl_c_ext_fp{{0}}_{space}_atomic_{kind}" for space in ("global", "local") for kind in ("add", "min_max")
 )
@@ -46,8 +47,8 @@ ROWS = {
     "cl_khr_fp16": Needs(),
     "cl_khr_fp64 __opencl_c_fp64": Needs(feature="shaderFloat64"),
     "cl_khr_int64_base_atomics cl_khr_int64_extended_atomics": Needs(_BOTH, feature="shaderBufferInt64Atomics"),
-    "__opencl_c_images __opencl_c_3d_image_writes cl_khr_3d_image_writes": Needs(),
-    "cl_khr_depth_images cl_khr_srgb_image_writes cl_khr_gl_msaa_sharing cl_khr_mipmap_image": Needs(_BOTH),
+    "__opencl_c_images __opencl_c_3d_image_writes cl_khr_3d_image_writes cl_khr_depth_images": Needs(),
+    "cl_khr_srgb_image_writes cl_khr_gl_msaa_sharing cl_khr_mipmap_image": Needs(_BOTH),
     "__opencl_c_ext_image_raw10_raw12 __opencl_c_ext_image_unorm_int_2_101010": Needs((OPENCL,)),
     "__opencl_c_ext_image_unsigned_10x6_12x4_14x2 cl_khr_mipmap_image_writes": Needs((OPENCL,)),
     "__opencl_c_read_write_images __opencl_c_program_scope_global_variables": Needs(scoped_memory=True),
@@ -66,6 +67,12 @@ ROWS = {
     "cl_khr_subgroup_ballot cl_khr_subgroup_clustered_reduce": Needs(_BOTH, spirv_version=(1, 3)),
     "cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative": Needs(_BOTH, spirv_version=(1, 3)),
     "cl_khr_subgroup_rotate": Needs(_BOTH, spirv_version=(1, 3)),
+    "cl_intel_bfloat16_conversions": Needs(spirv_extension="SPV_INTEL_bfloat16_conversion"),
+    "cl_intel_split_work_group_barrier": Needs(spirv_extension="SPV_INTEL_split_barrier"),
+    "cl_intel_required_subgroup_size": Needs(_BOTH, scoped_memory=True),
+    # All of these but the block reads and writes of images also translate without the SPIR-V extension.
+    "cl_intel_subgroups cl_intel_subgroups_char cl_intel_subgroups_short cl_intel_subgroups_long": _INTEL_SUBGROUPS,
+    "cl_intel_subgroup_local_block_io cl_intel_subgroup_buffer_prefetch": _INTEL_SUBGROUPS,
     "cl_khr_kernel_clock __opencl_c_kernel_clock_scope_device __opencl_c_kernel_clock_scope_sub_group": Needs(
         _BOTH, spirv_extension="SPV_KHR_shader_clock"
     ),

@@ -30,15 +30,17 @@ SOURCE_FLAGS = {
     **dict.fromkeys(["-w", "-m32", "-m64", "-c", "-create-library", "-enable-link-options"], SWITCH),
 }
 
-# Debug information must not depend on the working folder, nor a kernel on the host's headers.
-_ALWAYS = ("-fdebug-compilation-dir=.", "-nostdlibinc")
-_OWN_HEADERS = ("-isystem", os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "include"))
-_OFFLOAD = ("--cuda-device-only", *_OWN_HEADERS, "-include", "llspv_gpu.h", "-fno-exceptions")
+# Debug information must not depend on the working folder.
+_ALWAYS = ("-fdebug-compilation-dir=.",)
+_OWN_HEADERS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "include")
+_C_LIBRARY = ("-nostdlibinc", "-isystem", os.path.join(_OWN_HEADERS, "c"))
+# CUDA and HIP files hold host code too, so they do see the host's headers.
+_OFFLOAD = ("--cuda-device-only", "-isystem", _OWN_HEADERS, "-include", "llspv_gpu.h", "-fno-exceptions")
 _NO_CUDA_TOOLKIT = ("-nocudainc", "-nocudalib", "--cuda-path-ignore-env", "-Wno-unknown-cuda-version")
 # What each language but OpenCL's and HLSL is compiled for. The arguments' names go into the layout file.
 _PLAIN_LANGUAGES = {
-    "c": ("--target=spirv64", "-ffreestanding"),
-    "c++": ("--target=spirv64", "-ffreestanding", "-fno-exceptions", "-fno-rtti"),
+    "c": ("--target=spirv64", *_C_LIBRARY),
+    "c++": ("--target=spirv64", *_C_LIBRARY, "-fno-exceptions", "-fno-rtti"),
     "cuda": (*_OFFLOAD, "--offload-arch=sm_70", *_NO_CUDA_TOOLKIT, "-Xclang", "-target-feature", "-Xclang", "+ptx70"),
     "hip": (*_OFFLOAD, "--offload-arch=gfx1030", "-nogpuinc", "-nogpulib", "--no-gpu-bundle-output"),
 }
@@ -48,6 +50,8 @@ _KEEP_INLINE_BODIES = ("-Xclang", "-flto=full")
 # Where clang would not even write that body, the function is made an ordinary one. Linking knows it by its visibility.
 _ORDINARY = '__attribute__((unused, visibility("protected")))'
 _INLINE_AS_ORDINARY = tuple(f"-D{keyword}={_ORDINARY}" for keyword in ("inline", "__inline", "__inline__"))
+# clang declares these extensions' built-ins only in a header that takes ten times as long to read as most kernels.
+_ONLY_IN_THE_FULL_HEADER = ("cl_intel_subgroup", "cl_intel_bfloat16", "cl_intel_split")
 # The least that OpenCL promises.
 _GLOBAL_VARIABLE_BYTES = 65536
 
@@ -80,7 +84,9 @@ def make_recipe(language: str, flags: Sequence[Flag], target: Target, stage: str
     if language == "hlsl":
         if stage not in HLSL_STAGES:
             raise OptionError(f"HLSL source needs --stage {'|'.join(HLSL_STAGES)}")
-        return Recipe(("-x", language, f"--target=spirv-unknown-vulkan1.3-{stage}", *_ALWAYS, "-O2", *given))
+        return Recipe(
+            ("-x", language, f"--target=spirv-unknown-vulkan1.3-{stage}", *_ALWAYS, "-nostdlibinc", "-O2", *given)
+        )
     # The user's own choice of a macro stands.
     named = set(re.findall(r"\w+", " ".join(value for name, value in flags if name in ("-D", "-Xclang", "-cl-"))))
     macros = extension_macros(target)
@@ -90,13 +96,16 @@ def make_recipe(language: str, flags: Sequence[Flag], target: Target, stage: str
     if target.scoped_memory:
         values["CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE"] = _GLOBAL_VARIABLE_BYTES
     # Argument information goes into the layout file.
-    arguments = ["-x", language, "--target=spir64", *_ALWAYS, "-cl-kernel-arg-info", "-Xclang", f"-cl-ext={extensions}"]
+    arguments = ["-x", language, "--target=spir64", *_ALWAYS, "-nostdlibinc", "-cl-kernel-arg-info"]
+    arguments += ["-Xclang", f"-cl-ext={extensions}"]
     arguments += [f"-D{name}={value}" for name, value in values.items() if name not in named]
     arguments += given
     optimisation = _optimisation(flags, target)
     arguments += optimisation
     # Up to release 21, clang's header defines some of the macros whatever -cl-ext says.
     prelude = "".join(f"#undef {name}\n" for name, is_defined in macros.items() if not (is_defined or name in named))
+    if any(name.startswith(_ONLY_IN_THE_FULL_HEADER) and (macros[name] or name in named) for name in macros):
+        prelude += "#include <opencl-c.h>\n"
     if language == "clcpp" or any("++" in word for word in given if word.startswith(("-std=", "-cl-std="))):
         # clang leaves out the guards of static variables for OpenCL, and work-items would race.
         return Recipe(("-fthreadsafe-statics", *arguments), prelude)

@@ -69,7 +69,7 @@ def test_what_is_declared_translates(settings):
     assert len(chosen) > 200
     kernels = [kernel(number, *overload) for number, overload in enumerate(chosen.values())]
     source = "\n".join(["#pragma OPENCL EXTENSION cl_khr_fp16 : enable", *kernels])
-    result = llspv.translate_source(source, [*HEADER, "-w"], clang=tool("clang-22"), **settings)
+    result = llspv.translate_source(source, "-cl-std=CL3.0 -w", clang=tool("clang-22"), **settings)
     assert len(result.layout["kernels"]) == len(kernels)
     assert not re.findall(r"LinkageAttributes (\S+) Import", disassemble(result.binary))
 
