@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
-COMPILED_PACKAGES = "builtins frontend ir legalize lower shader spirv structurize transform"
+COMPILED_PACKAGES = "builtins debug frontend ir legalize lower shader spirv structurize transform"
 # What runs before or in LLVM's process, where loading the compiled library would only delay it, and plain data.
 INTERPRETED = {"llspv/frontend/__init__.py", *(path.as_posix() for path in Path("llspv/frontend").glob("llvm_*.py"))}
 INTERPRETED.add("llspv/spirv/tables.py")

@@ -103,13 +103,13 @@ def translate_source(
     """Compile source with the `options` that clBuildProgram would get, and translate it."""
     from .source.arguments import CommandLine, split_words
     from .source.clang import find_clang
-    from .source.recipes import SOURCE_FLAGS, make_recipe, wants_debug
+    from .source.recipes import SOURCE_FLAGS, disables_optimisation, make_recipe, wants_debug
 
     words = split_words(options, "the option string") if isinstance(options, str) else list(options)
     line = CommandLine(words, SOURCE_FLAGS)
     if line.inputs:
         raise OptionError(f"'{line.inputs[0]}' in the option string is no option")
-    settings = {"debug": wants_debug(line.flags), **settings}
+    settings = {"debug": wants_debug(line.flags), "keep_optnone": disables_optimisation(line.flags), **settings}
     recipe = make_recipe(language, line.flags, target_of(Options(**settings)), stage)
     content = text.encode(errors="surrogateescape") if isinstance(text, str) else text
     compiler = find_clang(None if clang is None else os.fspath(clang))

@@ -7,7 +7,16 @@ from .. import api
 from ..diagnostics import OptionError
 from ..options import Options
 from ..source.arguments import CommandLine
-from ..source.recipes import HLSL_STAGES, SOURCE_FLAGS, Flag, Recipe, language_of, make_recipe, wants_debug
+from ..source.recipes import (
+    HLSL_STAGES,
+    SOURCE_FLAGS,
+    Flag,
+    Recipe,
+    disables_optimisation,
+    language_of,
+    make_recipe,
+    wants_debug,
+)
 from .console import STDOUT
 
 TYPE_CHECKING = False
@@ -146,6 +155,7 @@ def _options(line: CommandLine) -> Options:
         assume_restrict=line.has("--assume-restrict"),
         workarounds=line.every("--workarounds"),
         debug=wants_debug(line.flags),
+        keep_optnone=disables_optimisation(line.flags),
         verify=line.has("--verify"),
         strip=line.has("--strip"),
         dump_after=line.last("--dump-after"),

@@ -155,11 +155,14 @@ def _plan(line: CommandLine) -> Plan:
         if line.last(name) not in (None, *choices):
             raise OptionError(f"unknown value '{line.last(name)}' for {name}: choose from {', '.join(choices)}")
     source = line.inputs[0] if line.inputs else "-"
+    is_nonsemantic = (line.last("--spirv-debug-info-version") or "").startswith("nonsemantic")
     options = Options(
         spirv_max_version=line.last("--spirv-max-version"),
-        spirv_ext=line.every("--spirv-ext"),
+        spirv_ext=[*line.every("--spirv-ext"), *(["+SPV_KHR_non_semantic_info"] if is_nonsemantic else [])],
         # llvm-spirv keeps whatever debug info the IR has.
         debug=True,
+        nonsemantic_debug=is_nonsemantic,
+        keep_optnone=True,
         fp_contract=line.last("--spirv-fp-contract") or "on",
         splits_fmuladd=line.last("--spirv-ext-inst") == "none" or not _enabled(line, _AS_MAD, default=True),
         code_section_pointers=_enabled(line, _CODE_SECTION),

@@ -24,7 +24,8 @@ Output:
   --c-name NAME          the header's array; default: STEM_spv
   --c-prefix TEXT        goes before the name of each header's array
   --reflect              also write the layout file OUT.json
-  -g, --strip            keep source lines; drop names too
+  -g, -gline-tables-only keep all debug information, or only source lines
+  --strip                drop it, and names too
 
 Target:
   --target-env ENV       opencl (default), opencl1.2 to opencl3.0,

@@ -44,6 +44,10 @@ _PLAIN_LANGUAGES = {
     "cuda": (*_OFFLOAD, "--offload-arch=sm_70", *_NO_CUDA_TOOLKIT, "-Xclang", "-target-feature", "-Xclang", "+ptx70"),
     "hip": (*_OFFLOAD, "--offload-arch=gfx1030", "-nogpuinc", "-nogpulib", "--no-gpu-bundle-output"),
 }
+_DEBUG_LEVELS: dict[str, bool | str] = {"0": False, "": True, "2": True, "3": True}
+_DEBUG_LEVELS |= dict.fromkeys(["1", "mlt", "line-tables-only", "line-directives-only"], "lines")
+# A shader's debugger shows the text that the module carries.
+_EMBED_SOURCE = ("-Xclang", "-dwarf-version=5", "-Xclang", "-gembed-source")
 _NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 # By C99's rules an `inline` function's body is only for inlining. LLVM drops it afterwards, except before linking.
 _KEEP_INLINE_BODIES = ("-Xclang", "-flto=full")
@@ -70,12 +74,24 @@ def language_of(path: str) -> str | None:
     return LANGUAGES.get(os.path.splitext(path)[1].lower())
 
 
-def wants_debug(flags: Sequence[Flag]) -> bool:
-    return ["0", *(value for name, value in flags if name == "-g")][-1] != "0"
+def wants_debug(flags: Sequence[Flag]) -> bool | str:
+    """The setting `debug`. The last flag that names a level holds."""
+    values = [value for name, value in flags if name == "-g"]
+    levels = [_DEBUG_LEVELS[value] for value in values if value in _DEBUG_LEVELS]
+    return levels[-1] if levels else bool(values)
+
+
+def disables_optimisation(flags: Sequence[Flag]) -> bool:
+    levels = [value for name, value in flags if name == "-O"]
+    return ("-cl-", "opt-disable") in flags or (levels[-1:] == ["0"] and bool(wants_debug(flags)))
 
 
 def make_recipe(language: str, flags: Sequence[Flag], target: Target, stage: str | None = None) -> Recipe:
     given = [word for flag in flags for word in _spelled(*flag)]
+    if wants_debug(flags) is True:
+        given += _EMBED_SOURCE if target.shader else ()
+        # Otherwise clang describes no variables in optimised CUDA.
+        given += ["--cuda-noopt-device-debug"] if language == "cuda" else []
     if language not in LANGUAGES.values():
         raise OptionError(f"unknown language '{language}': choose from {', '.join(dict.fromkeys(LANGUAGES.values()))}")
     if language in _PLAIN_LANGUAGES:
@@ -117,7 +133,7 @@ def make_recipe(language: str, flags: Sequence[Flag], target: Target, stage: str
 def _optimisation(flags: Sequence[Flag], target: Target) -> tuple[str, ...]:
     """An OpenCL driver optimises best what LLVM has not; but at clang's -O0 it may inline nothing."""
     levels = [value for name, value in flags if name == "-O"]
-    if ("-cl-", "opt-disable") in flags or (levels[-1:] == ["0"] and wants_debug(flags)):
+    if disables_optimisation(flags):
         return ("-O0",)
     if levels[-1:] == ["0"]:
         return ("-O1", "-U__OPTIMIZE__", *_NO_PASSES)
