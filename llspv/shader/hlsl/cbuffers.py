@@ -109,6 +109,13 @@ def _follows_gap(layout: DataLayout, type: Type, offset: int) -> bool:
     return False
 
 
+def _has_odd_matrix(type: Type) -> bool:
+    """The IR does not give a matrix's shape, so only one of 16 numbers is sure to have four rows."""
+    if type.kind != "array":
+        return any(_has_odd_matrix(field) for field in type.fields)
+    return type.count not in (1, 16) if _is_dense(type) else _has_odd_matrix(type.element)
+
+
 class MemberRoot(Root):
     def __init__(self, name: str, content: Type, buffer: BufferRoot, start: int) -> None:
         super().__init__(name, VOID)
@@ -118,6 +125,10 @@ class MemberRoot(Root):
 
     def declare(self, declarations: Declarations, coherent: bool) -> None:
         self.refuse_writes("cbuffer member")
+        if not declarations.layout.packs_vectors and _has_odd_matrix(self.content):
+            message = f"clang 22 leaves no padding between the columns of the matrix in '{self.name}'"
+            remedy = "HLSL starts each column on 16 bytes: unless they fill those, use clang 23 or an array of vectors"
+            declarations.module.warnings.append(Unsupported(message, remedy))
         declarations.places[self] = (_MemberStorage(self, declarations.places[self.owner][0]), 0)
 
 

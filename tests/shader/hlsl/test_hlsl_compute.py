@@ -403,6 +403,7 @@ def test_matrices_in_a_cbuffer_and_the_members_after_them(level):
         O[at + 4] = held.inner[n][3]; O[at + 5] = held.last; O[at + 6] = end;
     }"""
     result = translate(compile_hlsl(source, level=level))
+    assert ["'Tall'" in warning.message for warning in result.warnings] == [True]
     members = {"M": 0, "after": 64, "Many": 80, "Tall": 208, "held": 256, "end": 324}
     assert (resources_of(result)["C"]["members"], resources_of(result)["C"]["size"]) == (members, 336)
     found = dispatch(result, {"C": np.arange(84, dtype=np.float32), "O": floats(2, 7)})["O"]
