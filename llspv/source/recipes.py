@@ -83,7 +83,7 @@ def wants_debug(flags: Sequence[Flag]) -> bool | str:
 
 def disables_optimisation(flags: Sequence[Flag]) -> bool:
     levels = [value for name, value in flags if name == "-O"]
-    return ("-cl-", "opt-disable") in flags or (levels[-1:] == ["0"] and bool(wants_debug(flags)))
+    return ("-cl-", "opt-disable") in flags or (levels[-1:] == ["0"] and wants_debug(flags) is True)
 
 
 def make_recipe(language: str, flags: Sequence[Flag], target: Target, stage: str | None = None) -> Recipe:
@@ -91,7 +91,7 @@ def make_recipe(language: str, flags: Sequence[Flag], target: Target, stage: str
     if wants_debug(flags) is True:
         given += _EMBED_SOURCE if target.shader else ()
         # Otherwise clang describes no variables in optimised CUDA.
-        given += ["--cuda-noopt-device-debug"] if language == "cuda" else []
+        given += ["-Xclang", "-debug-info-kind=constructor"] if language == "cuda" else []
     if language not in LANGUAGES.values():
         raise OptionError(f"unknown language '{language}': choose from {', '.join(dict.fromkeys(LANGUAGES.values()))}")
     if language in _PLAIN_LANGUAGES:
