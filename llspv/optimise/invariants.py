@@ -1,0 +1,30 @@
+"""Computes before a loop what is the same in each iteration.
+
+LLVM has done that for what it saw, but flattening, unrolling and the expansions of built-ins leave more.
+"""
+
+from __future__ import annotations
+
+from ..ir.values import Instruction, Value
+from .costs import may_run_early
+from .loops import Loop
+
+
+def hoist_invariants(loop: Loop) -> None:
+    """Only from blocks that no iteration branches round, so rare paths cost nothing."""
+    if len(loop.entries) != 1:
+        return
+    varying: set[Value] = set(loop.instructions())
+    position = {block: index for index, block in enumerate(loop.blocks)}
+    hoisted: list[Instruction] = []
+    # The furthest block that an edge from an earlier one leads to.
+    reach = 0
+    for index, block in enumerate(loop.blocks):
+        if reach == index:
+            for instruction in block.instructions:
+                if varying.isdisjoint(instruction.operands) and may_run_early(instruction):
+                    varying.remove(instruction)
+                    hoisted.append(instruction)
+            block.instructions = [each for each in block.instructions if each in varying]
+        reach = max([reach, *[position.get(target, 0) for target in block.successors]])
+    loop.entries[0].instructions[-1:-1] = hoisted
