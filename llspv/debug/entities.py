@@ -23,6 +23,7 @@ _DWARF_VERSION: Final = 5
 _LANGUAGES: Final = {"DW_LANG_C_plus_plus": 4, "DW_LANG_HIP": 4, "DW_LANG_OpenCL": 3, "DW_LANG_C": 3}
 _HLSL: Final = 5
 _BLOCKS: Final = ("DILexicalBlock", "DILexicalBlockFile", "DINamespace")
+_SCOPES: Final = frozenset(["DISubprogram", "DICompileUnit", *_BLOCKS])
 
 
 class Entities:
@@ -153,7 +154,10 @@ class Entities:
         is_namespace = node.kind == "DINamespace"
         parent = yield namespace_of(node) if is_namespace else node.scope()
         name = [self.encoder.string(node.text("name"))] if is_namespace else []
-        return self.encoder.write(encoding.LEXICAL_BLOCK, [*types.position(node), parent, *name], self.id(node))
+        source, _, column = types.position(node)
+        # llvm-spirv takes the id of a block's column for the column, which LLVM then refuses without a line.
+        line = self.encoder.literal(node.number("line") or 1)
+        return self.encoder.write(encoding.LEXICAL_BLOCK, [source, line, column, parent, *name], self.id(node))
 
     def _local(self, types: Types, node: Node) -> Steps:
         encoder = self.encoder
@@ -169,9 +173,7 @@ class Entities:
         encoder, node = self.encoder, expression.link("var") or expression
         scope, variable = node.scope(), self._storage.get(expression)
         type = yield from types.linked(node, "type")
-        parent = (
-            yield scope if scope is not None and scope.kind in ("DISubprogram", "DICompileUnit", *_BLOCKS) else None
-        )
+        parent = yield scope if scope is not None and scope.kind in _SCOPES else None
         operands = [encoder.string(node.text("name")), type, *types.position(node), parent]
         operands.append(encoder.string(node.text("linkageName")))
         operands.append(encoder.intern(encoding.NONE, []) if variable is None else encoder.decls.variable(variable))
