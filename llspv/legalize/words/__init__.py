@@ -75,7 +75,8 @@ def narrow_indices(module: Module, lacks_int64: bool) -> None:
     wide = {function: _wide_instructions(function) for function in module.definitions()}
     fits = _can_split if lacks_int64 else _is_index_arithmetic
     misfits = {function: each for function, found in wide.items() for each in reversed(found) if not fits(each)}
-    for function, misfit in misfits.items() if lacks_int64 else []:
+    if lacks_int64 and misfits:
+        function, misfit = next(iter(misfits.items()))
         message = f"'{misfit.op}' on these 64-bit integers needs shaderInt64, which the device lacks"
         raise Unsupported(message, "use 32-bit integers here", misfit, function)
     fitting = [function for function in wide if function not in misfits]

@@ -221,4 +221,4 @@ def _rules() -> dict[str, Rule]:
     return {"call": _lane_index, **{f"llvm.spv.{name}": rule for name, rule in rules.items()}}
 
 
-RULES: Final = _rules()
+RULES: Final[dict[str, Rule]] = _rules()

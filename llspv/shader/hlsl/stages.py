@@ -6,13 +6,14 @@ import re
 from typing import Final
 
 from ...diagnostics import Unsupported
-from ...ir.cfg import callees, instructions_of
+from ...ir.cfg import instructions_of
 from ...ir.constants import known_bits
 from ...ir.scopes import SUBGROUP
 from ...ir.types import VOID
 from ...ir.values import Function
 from ...layout import Layout, ShaderLayout
 from ...target import VULKAN, Target
+from ..memory.calls import reached_from
 from ..memory.objects import Object
 from .descriptors import ResourceRoot
 from .interface import InterfaceRoot
@@ -82,15 +83,6 @@ _OUTPUT_CAPABILITIES: Final = {
 }
 
 
-def _reached_from(entry: Function) -> list[Function]:
-    functions, seen = [entry], {entry}
-    for function in functions:
-        found = [callee for callee in callees(function) if callee not in seen]
-        seen.update(found)
-        functions.extend(found)
-    return functions
-
-
 def _number_targets(outputs: list[InterfaceRoot]) -> None:
     """clang 22 numbers the outputs from 0 as it meets them, but SV_TargetN is attachment N."""
     matches = {each: re.fullmatch(r"SV_Target(\d)(\.\d+)?", each.name, re.IGNORECASE) for each in outputs}
@@ -105,7 +97,7 @@ class Stage:
         self.entry = entry
         self.target = target
         self.model = entry.execution_model
-        self.functions = _reached_from(entry)
+        self.functions = reached_from(entry)
         self.workgroup_size = parameters(entry.execution_modes, "LocalSize") or ()
         self._check_entry()
         self._check_operations()

@@ -169,4 +169,4 @@ def _rules() -> dict[str, Rule]:
     return {f"llvm.spv.resource.{name}": rule for name, rule in rules.items()}
 
 
-RULES: Final = _rules()
+RULES: Final[dict[str, Rule]] = _rules()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ...ir.builder import Rule
-from ...ir.calls import CallGraph, callee_of
+from ...ir.calls import CallGraph
 from ...ir.datalayout import round_up
 from ...ir.values import Function, Instruction, Module, Value, Variable
 from ...layout import MODULE_SET, Layout
@@ -14,7 +14,7 @@ from ...target import Target
 from ..features import list_operation_features
 from .addresses import Addresses
 from .arguments import Arguments, SpecIds
-from .calls import SharedCalls
+from .calls import SharedCalls, reached_from
 from .declarations import Declarations
 from .duplicate_functions import merge_duplicates
 from .joined_objects import join_allocas
@@ -74,13 +74,7 @@ class MemoryLowering:
 
     def used_by(self, entry: Function) -> set[Object]:
         """The objects that an entry point accesses, at any depth."""
-        functions = [entry]
-        seen = {entry}
-        for function in functions:
-            found = {callee_of(call) for call in self.graph.calls[function]} - seen
-            seen |= found
-            functions += found
-        return {object for function in functions if function in self._facts for object in self._facts[function].used}
+        return {object for each in reached_from(entry) if each in self._facts for object in self._facts[each].used}
 
     def rewrite(self, more_rules: MoreRules) -> None:
         module, target, analysis, declarations = self.module, self.target, self.analysis, self.declarations

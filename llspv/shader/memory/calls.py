@@ -6,12 +6,23 @@ What every call passes alike needs no parameter, so callers are lowered first.
 from __future__ import annotations
 
 from ...ir.builder import Builder
+from ...ir.cfg import callees
 from ...ir.constants import Scalar
 from ...ir.values import Argument, Function, Instruction, Value, Variable
 from .handles import Handles
 from .pointer_facts import Pointer
 from .stored_pointers import is_opaque
 from .values import PointerValues, is_same
+
+
+def reached_from(entry: Function) -> list[Function]:
+    """An entry point, and all that it calls at any depth."""
+    functions, seen = [entry], {entry}
+    for function in functions:
+        found = [callee for callee in callees(function) if callee not in seen]
+        seen.update(found)
+        functions += found
+    return functions
 
 
 class SharedCalls:
