@@ -98,6 +98,10 @@ def _translate(
 
         expand_kernel_operations(module, target, layout)
         expand_maths(module, target)
+    if target.shader and lower_hlsl is None:
+        from .optimise import optimise_kernels
+
+        optimise_kernels(module)
     _after("expand", module, target, options)
 
     legalize_types(module, target)
