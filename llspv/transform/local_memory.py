@@ -15,6 +15,10 @@ def prepare_local_memory(module: Module) -> None:
     variables = [variable for variable in module.variables.values() if variable.type.space == LOCAL]
     unsized = [each for each in variables if each.initializer is None and not module.layout.size(each.content)]
     filled = [each for each in variables if each.initializer is not None and not isinstance(each.initializer, Undef)]
+    if filled and not module.entry_points():
+        message = f"drivers ignore the initial value of the local variable '{filled[0].name}'"
+        module.warnings.append(Unsupported(message, "translate this with its kernels, by --link", filled[0]))
+        filled = []
     if not unsized and not filled:
         return
     graph, users = CallGraph(module), _users(module, [*unsized, *filled])

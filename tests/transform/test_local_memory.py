@@ -78,7 +78,8 @@ def test_an_unsized_array_is_the_last_argument(any_device):
     assert list(run[0]) == [7, 6, 5, 4, 3, 2, 1, 0]
 
 
-@pytest.mark.parametrize("ir", [INITIALISED, UNSIZED])
-def test_a_library_cannot_set_local_memory_up(ir):
+def test_a_library_cannot_set_local_memory_up():
+    (warning,) = llspv.translate(HEAD + INITIALISED.partition("define spir_kernel")[0]).warnings
+    assert "drivers ignore the initial value" in warning.message
     with pytest.raises(llspv.TranslationError, match=r"is set up by a kernel, and this module has none(.|\n)*--link"):
-        llspv.translate(HEAD + ir.partition("define spir_kernel")[0])
+        llspv.translate(HEAD + UNSIZED.partition("define spir_kernel")[0])
