@@ -49,7 +49,7 @@ fragmentStoresAndAtomics vertexPipelineStoresAndAtomics"""
 
 
 def feature_names() -> set[str]:
-    listed = [name for row in CAPABILITIES.splitlines() for name in row.split(";")[1].split()]
+    listed = [name for row in CAPABILITIES.strip().splitlines() for name in row.split(";")[1].split()]
     return {*listed, *_EXTENSIONS, *_ALSO_LACKS, *_OTHER_FEATURES.split()}
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Final
 
-from ..ir.builder import Rule, rewrite_module
+from ..ir.builder import Rule, rewrite, rewrite_module
 from ..ir.values import Module
 from ..target import Target
-from . import common, conversions, geometric, hardware, integers, quirks, relational, vectors
-from .controls import set_float_controls
-from .routine import renamed
+from . import common, conversions, geometric, hardware, integers, relational, vectors
+from .fusing import fuse_products
+from .guards import guard_rules
+from .precision import precision_rules
+from .quirks import with_workarounds
 
 # Each has `RULES`. They are imported in this order, only until every operation in the module has its rule.
 _FAMILIES: Final = (
@@ -18,10 +20,20 @@ _FAMILIES: Final = (
 )  # fmt: skip
 _RULES: Final = (
     common.RULES | conversions.RULES | geometric.RULES | hardware.RULES | integers.RULES | relational.RULES
-) | (quirks.RULES | vectors.RULES)
+) | vectors.RULES
 
 
 def expand_maths(module: Module, target: Target) -> None:
+    # The source says how exact its own operations must be. That does not hold for those that the library adds.
+    chosen = precision_rules(target)
+    for function in module.definitions():
+        fuse_products(function)
+        rewrite(function, chosen)
+    rules = with_workarounds(_library_rules(module) | guard_rules(module, target), target)
+    rewrite_module(module, rules)
+
+
+def _library_rules(module: Module) -> dict[str, Rule]:
     used = {hardware.IN_FULL.get(op, op) for function in module.functions.values() for op in function.ops}
     missing = {op for op in used if op.startswith("ocl.")}.difference(_RULES, ["ocl.printf"])
     rules: dict[str, Rule] = _RULES.copy()
@@ -30,10 +42,4 @@ def expand_maths(module: Module, target: Target) -> None:
             break
         rules.update(import_module(family, "llspv.maths").RULES)
         missing.difference_update(rules)
-    if target.allows("SPV_KHR_fma"):
-        rules["ocl.fma"] = renamed("OpFmaKHR")
-    for op in used.intersection(hardware.APPROXIMATIONS):
-        rules[op] = hardware.unless_approximate(rules[op])
-    rewrite_module(module, rules)
-    if target.allows("SPV_KHR_float_controls"):
-        set_float_controls(module)
+    return rules

@@ -11,11 +11,8 @@ from ..ir.values import Instruction, Value
 from .floats import FORMATS, INF, at_most, format_of, from_words, is_nan, power_of_two
 from .integers import absolute, bit_length, clamp, maximum, minimum, value_range
 from .narrowing import rounds_outwards, to_half_bits, truncated_float_bits
-from .quirks import plain_conversion
 from .routine import call_shared, widened
 
-_SATURATED: Final = ("SaturatedConversion", 28)
-_ROUNDING: Final = ("FPRoundingMode", 39)
 _MODES: Final = ("RTE", "RTZ", "RTP", "RTN")
 _TO_WHOLE: Final = {"RTE": "glsl.RoundEven", "RTP": "glsl.Ceil", "RTN": "glsl.Floor"}
 
@@ -96,8 +93,8 @@ def _float_to_float(x: Expr, scalar: Type, mode: str) -> Expr:
 def _convert(builder: Builder, instruction: Instruction) -> Value | None:
     saturated, mode = instruction.op.startswith("OpSat"), ""
     for decoration in instruction.decorations:
-        saturated = saturated or decoration[0] in _SATURATED
-        if decoration[0] in _ROUNDING:
+        saturated = saturated or decoration[0] == "SaturatedConversion"
+        if decoration[0] == "FPRoundingMode":
             mode = rounding_mode(decoration[1])
     x, scalar = Expr(builder, instruction.operands[0]), instruction.type.scalar
     from_signed, to_signed = _SIGNEDNESS[instruction.op]
@@ -111,7 +108,7 @@ def _convert(builder: Builder, instruction: Instruction) -> Value | None:
 
 
 def _if_decorated(builder: Builder, instruction: Instruction) -> Value | None:
-    return (_convert if instruction.decorations else plain_conversion)(builder, instruction)
+    return _convert(builder, instruction) if instruction.decorations else None
 
 
 # Whether the operand and the result are signed integers.

@@ -9,8 +9,19 @@ from typing import Final
 
 from ..ir.expr import Expr, choose, select
 from .exact import frexp, scale_rounding_once
-from .floats import NAN, adjacent, fabs, halves, is_ordinary, mad, power_of_two, times_sign, two_product
-from .hardware import divide
+from .floats import (
+    NAN,
+    adjacent,
+    device_sqrt,
+    divide,
+    fabs,
+    halves,
+    is_ordinary,
+    mad,
+    power_of_two,
+    times_sign,
+    two_product,
+)
 from .routine import Formula, shared
 
 # With operands above this, no part of a residual underflows.
@@ -63,7 +74,7 @@ def _divide(x: Expr, y: Expr) -> Expr:
 def _sqrt_afresh(x: Expr) -> Expr:
     mantissa, exponent = frexp(x)
     square = select((exponent & 1).eq(0), mantissa, mantissa * 2)
-    rough = square.apply("glsl.Sqrt")
+    rough = device_sqrt(square)
     root = rough + divide(square - rough * rough, rough * 2)
     root = root + divide(_residual(square, root, root), root * 2)
     result = _nearest(root, _residual(square, root, root), root) * power_of_two(exponent.ashr(1), x)
@@ -72,7 +83,7 @@ def _sqrt_afresh(x: Expr) -> Expr:
 
 @shared("sqrt")
 def _sqrt(x: Expr) -> Expr:
-    root = x.apply("glsl.Sqrt")
+    root = device_sqrt(x)
     return choose((x > _SMALL) & _is_nearest(x, root, root, root * 2), lambda: root, lambda: _sqrt_afresh(x))
 
 

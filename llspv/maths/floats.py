@@ -12,6 +12,7 @@ from typing import Final
 
 from ..ir.expr import Expr, Term, map_lanes, select, vector_of
 from ..ir.types import F16, F32, I32, Type, vector
+from ..ir.values import APPROXIMATE
 
 INF: Final = math.inf
 NAN: Final = math.nan
@@ -51,6 +52,16 @@ def rint(x: Expr) -> Expr:
 
 def trunc(x: Expr) -> Expr:
     return x.apply("glsl.Trunc")
+
+
+def divide(x: Expr, y: Expr) -> Expr:
+    """As the device does it, at any width."""
+    return x.wrap(x.builder.binary("fdiv", x.value, y.value, APPROXIMATE))
+
+
+def device_sqrt(x: Expr) -> Expr:
+    """For a finite `x > 0`."""
+    return x.wrap(x.builder.emit("glsl.Sqrt", x.type, x.value, flags=APPROXIMATE))
 
 
 def sqrt(x: Expr) -> Expr:

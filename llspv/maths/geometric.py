@@ -13,7 +13,7 @@ from .floats import INF, fabs, format_of, is_inf, mad, sqrt, times_sign
 from .routine import in_float, inline, operands_of, per_lane, renamed, shared
 
 
-def _dot(x: Expr, y: Expr) -> Expr:
+def dot(x: Expr, y: Expr) -> Expr:
     if 2 <= x.type.count <= 4:
         return x.wrap(x.builder.emit("OpDot", x.type.scalar, x.value, y.value))
     left, right = x.split(), y.split()
@@ -24,14 +24,14 @@ def _dot(x: Expr, y: Expr) -> Expr:
 
 
 def _dot_rule(builder: Builder, instruction: Instruction) -> Value | None:
-    return None if 2 <= instruction.operands[0].type.count <= 4 else _dot(*operands_of(builder, instruction)).value
+    return None if 2 <= instruction.operands[0].type.count <= 4 else dot(*operands_of(builder, instruction)).value
 
 
 def _safe_factors(x: Expr) -> tuple[Expr, Expr]:
     """A power of two that lets `x` be squared without overflow or loss, and its reciprocal."""
     bias = format_of(x).bias
     large = 2.0 ** (bias * 3 // 4)
-    square = _dot(x, x)
+    square = dot(x, x)
     overflows, underflows = square > 2.0 ** (bias - 2), square < 2.0 ** -(bias * 4 // 5)
     one = square.constant(1)
     return (
@@ -44,7 +44,7 @@ def _safe_factors(x: Expr) -> tuple[Expr, Expr]:
 def _vector_length(x: Expr) -> Expr:
     factor, reciprocal = _safe_factors(x)
     scaled = x * factor.splat(x.type)
-    return sqrt(_dot(scaled, scaled)) * reciprocal
+    return sqrt(dot(scaled, scaled)) * reciprocal
 
 
 def _length(x: Expr) -> Expr:
@@ -57,7 +57,7 @@ def _hypot(x: Expr, y: Expr) -> Expr:
 
 
 def _fast_normalize(x: Expr) -> Expr:
-    square = _dot(x, x)
+    square = dot(x, x)
     return x * select(square.eq(0), 1, square.apply("ocl.rsqrt")).splat(x.type)
 
 

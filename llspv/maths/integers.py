@@ -50,9 +50,6 @@ def clamp(x: Expr, low: Term, high: Term, signed: bool) -> Expr:
 def absolute(x: Expr, signed: bool) -> Expr:
     if not signed:
         return x
-    if x.type.scalar is I32:
-        # NVIDIA's driver takes the result of SAbs for signed when it converts it to a float.
-        return maximum(x, -x, True)
     return x.apply("glsl.SAbs") if _is_native(x) else select(x < 0, -x, x)
 
 
@@ -107,9 +104,6 @@ def _upsample(high: Expr, low: Expr, signed: bool) -> Expr:
 
 def _rotate(x: Expr, count: Expr) -> Expr:
     last = x.type.bits - 1
-    if last == 15:
-        # As a sum, in case it is a swap of bytes: see `quirks`.
-        return (x << (count & last)) + (x >> 1 >> (~count & last))
     return x << (count & last) | x >> (-count & last)
 
 
@@ -140,8 +134,7 @@ def _population(builder: Builder, instruction: Instruction) -> Value | None:
     if x.type.scalar is I32 and instruction.type.scalar is I32:
         instruction.op = "OpBitCount"
         return None
-    # NVIDIA's driver may extend the sign of a narrow lane that it counts, so the lane goes to the top of its word.
-    counts = [(word << max(32 - x.type.bits, 0)).apply("OpBitCount") for word in _words(x)]
+    counts = [word.apply("OpBitCount") for word in _words(x)]
     return reduce(lambda left, right: left + right, counts).resize(instruction.type.scalar).value
 
 

@@ -1,15 +1,17 @@
-"""Equivalent forms of operations that NVIDIA's Vulkan driver (580) gets wrong. Each costs an instruction or two."""
+"""Equivalent forms of operations that NVIDIA's Vulkan driver gets wrong. Each costs an instruction or two."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from ..ir.builder import Builder, Rule
-from ..ir.constants import Aggregate, Constant, known_bits
+from ..ir.constants import Aggregate, Constant, constant, known_bits
 from ..ir.expr import Expr, select
-from ..ir.types import F16, F32, I8, I16, I64, Type
-from ..ir.values import CONTRACT, Instruction, Value
+from ..ir.types import F16, F32, I8, I16, I32, I64
+from ..ir.values import REASSOCIATE, Instruction, Value
+from ..target import Target
 from .floats import NAN
+from .routine import operands_of
 
 # Deep enough for `(x & 255) << 8` on a promoted `x`.
 _DEPTH: Final = 3
@@ -46,6 +48,18 @@ def _join_bytes(builder: Builder, instruction: Instruction) -> Value | None:
     return None
 
 
+def _rotate(builder: Builder, instruction: Instruction) -> Value | None:
+    """The count may turn out to be 8, which swaps the bytes of a 16-bit lane."""
+    if instruction.type.scalar is not I16:
+        return None
+    x, count = operands_of(builder, instruction)
+    return ((x << (count & 15)) + (x >> 1 >> (~count & 15))).value
+
+
+def _is_narrow(value: Value) -> bool:
+    return value.type.scalar is I8 or value.type.scalar is I16
+
+
 def _has_zero_lane(value: Value) -> bool:
     while isinstance(value, Instruction) and value.op == "insertelement":
         if known_bits(value.operands[1]) == 0:
@@ -57,41 +71,97 @@ def _has_zero_lane(value: Value) -> bool:
 def _subtract(builder: Builder, instruction: Instruction) -> Value | None:
     """The driver negates a narrow lane in 32 bits, where the least value does not wrap round to itself."""
     left, right = instruction.operands
-    scalar = instruction.type.scalar
-    if (scalar is not I8 and scalar is not I16) or not _has_zero_lane(left):
+    if not (_is_narrow(instruction) and _has_zero_lane(left)):
         return None
-    greatest = (1 << scalar.bits - 1) - 1
+    greatest = (1 << instruction.type.bits - 1) - 1
     return builder.add(builder.sub(builder.xor(right, greatest), greatest), left)
 
 
-def _to_unsigned(x: Expr, scalar: Type) -> Expr:
-    """Without the idle limit, the driver takes the result's low word from a saturating 32-bit conversion."""
-    whole = x.builder.keep(Instruction("fptoui", x.type.with_scalar(I64), [x.value]))
-    return x.wrap(whole).apply("glsl.UMin", -2).resize(scalar)
-
-
-def _from_half(x: Expr) -> Expr:
-    """The driver drops a narrowing to half that is widened again, even one with NoContraction."""
-    return x.wrap(x.builder.keep(Instruction("fpext", x.type.with_scalar(F32), [select(x.ne(x), NAN, x).value])))
-
-
-def plain_conversion(builder: Builder, instruction: Instruction) -> Value | None:
-    """The rule for a cast without decorations."""
-    op, value, scalar = instruction.op, instruction.operands[0], instruction.type.scalar
-    if op == "fptoui" and value.type.scalar is F32 and 32 < scalar.bits <= 64:
-        return _to_unsigned(Expr(builder, value), scalar).value
-    if op not in ("fptrunc", "fpext") or instruction.flags & CONTRACT:
+def _multiply(builder: Builder, instruction: Instruction) -> Value | None:
+    """A factor of -1 negates too. Such lanes go the way of `_subtract`."""
+    x, factor = instruction.operands[:: -1 if isinstance(instruction.operands[0], Constant) else 1]
+    if not (_is_narrow(instruction) and isinstance(factor, Constant)):
         return None
-    if op == "fptrunc":
-        # Mesa too would otherwise drop a narrowing that is widened again.
-        instruction.decorations = (("NoContraction",),)
-    elif value.type.scalar is F16 and scalar is F32 and _may_be_narrowed(value):
-        return _from_half(Expr(builder, value)).value
-    return None
+    type, ones = instruction.type, (1 << instruction.type.bits) - 1
+    lanes = builder.split(factor)
+    negates = [known_bits(lane) == ones for lane in lanes]
+    if not any(negates):
+        return None
+    flips = builder.construct(type, [constant(type.scalar, ones >> 1 if each else 0) for each in negates])
+    others = [constant(type.scalar, 1) if each else lane for each, lane in zip(negates, lanes, strict=True)]
+    product = builder.mul(builder.xor(x, flips), builder.construct(type, others))
+    return builder.sub(product, flips)
+
+
+def _truncate(builder: Builder, instruction: Instruction) -> Value | None:
+    """The driver moves a negation across a truncation, so it is moved here first."""
+    wide = instruction.operands[0]
+    if not (_is_narrow(instruction) and isinstance(wide, Instruction) and wide.op == "sub"):
+        return None
+    if instruction.decorations or known_bits(wide.operands[0]) != 0:
+        return None
+    return builder.sub(0, builder.resize(wide.operands[1], instruction.type.scalar))
+
+
+def _magnitude(builder: Builder, instruction: Instruction) -> Value | None:
+    """The driver takes the result of SAbs for signed when it converts it to a float."""
+    x = Expr(builder, instruction.operands[0])
+    return x.apply("glsl.SMax", -x).value if x.type.scalar is I32 else None
+
+
+def _population(builder: Builder, instruction: Instruction) -> Value | None:
+    """The driver may extend the sign of a narrow lane that it counts, so the lane goes to the top of its word."""
+    x = Expr(builder, instruction.operands[0])
+    if x.type.bits >= 32:
+        return None
+    return (x.resize(I32) << 32 - x.type.bits).apply("OpBitCount").resize(instruction.type.scalar).value
+
+
+def _to_unsigned(builder: Builder, instruction: Instruction) -> Value | None:
+    """Without the idle limit, the driver takes the result's low word from a saturating 32-bit conversion."""
+    x, scalar = Expr(builder, instruction.operands[0]), instruction.type.scalar
+    if instruction.decorations or x.type.scalar is not F32 or not 32 < scalar.bits <= 64:
+        return None
+    whole = builder.keep(instruction.like(x.type.with_scalar(I64), [x.value]))
+    return x.wrap(whole).apply("glsl.UMin", -2).resize(scalar).value
 
 
 def _may_be_narrowed(value: Value) -> bool:
     return value.op not in _OWN_HALVES if isinstance(value, Instruction) else not isinstance(value, Constant)
 
 
-RULES: Final[dict[str, Rule]] = {"or": _join_bytes, "xor": _join_bytes, "sub": _subtract}
+def _from_half(builder: Builder, instruction: Instruction) -> Value | None:
+    """The driver drops a narrowing to half that is widened again, even one with NoContraction."""
+    x = Expr(builder, instruction.operands[0])
+    is_plain = not (instruction.decorations or instruction.flags & REASSOCIATE)
+    if is_plain and x.type.scalar is F16 and instruction.type.scalar is F32 and _may_be_narrowed(x.value):
+        instruction.operands = [select(x.ne(x), NAN, x).value]
+    return None
+
+
+_RULES: Final[dict[str, dict[str, Rule]]] = {
+    "byte-swaps": {"or": _join_bytes, "xor": _join_bytes, "ocl.rotate": _rotate},
+    "narrow-signs": {
+        "sub": _subtract,
+        "mul": _multiply,
+        "trunc": _truncate,
+        "glsl.SAbs": _magnitude,
+        "OpBitCount": _population,
+        "ocl.popcount": _population,
+    },
+    "conversions": {"fptoui": _to_unsigned, "fpext": _from_half},
+}
+
+
+def _before(first: Rule, second: Rule) -> Rule:
+    def rule(builder: Builder, instruction: Instruction) -> Value | None:
+        result = first(builder, instruction)
+        return second(builder, instruction) if result is None else result
+
+    return rule
+
+
+def with_workarounds(rules: dict[str, Rule], target: Target) -> dict[str, Rule]:
+    """Each workaround is tried before the ordinary rule for its operation."""
+    active = {op: rule for name, table in _RULES.items() if target.works_round(name) for op, rule in table.items()}
+    return rules | {op: _before(rule, rules[op]) if op in rules else rule for op, rule in active.items()}

@@ -52,7 +52,8 @@ def renamed(op: str) -> Rule:
 
     def rule(builder: Builder, instruction: Instruction) -> Value | None:
         instruction.op = op
-        return None
+        following = builder.rules.get(op)
+        return None if following is None else following(builder, instruction)
 
     return rule
 

@@ -1,149 +1,196 @@
-"""What a module needs of a Vulkan device: features and extensions to enable, and properties to check."""
+"""What a module needs of a device: features and extensions to enable, and properties to check."""
 
 from __future__ import annotations
 
 from typing import Final
 
-from ..ir.types import IMAGE_TEXEL, LOCAL
+from .. import registry
+from ..diagnostics import Unsupported
+from ..ir.constants import Scalar, known_bits
+from ..ir.scopes import SUBGROUP
+from ..ir.types import F16, F64, I8, I16, I64, IMAGE_TEXEL, LOCAL, Type
 from ..ir.values import Instruction, Module
 from ..layout import Layout
 from ..target import OPENGL, Target
 
-# Each of these capabilities needs the feature "shader" + its name.
-_NAMESAKES: Final = frozenset({
-    "Float64", "Float16", "Int64", "Int16", "Int8", "ClipDistance", "CullDistance", "DrawParameters",
-    "ImageGatherExtended", "StorageImageMultisample", "StorageImageReadWithoutFormat", "StorageImageWriteWithoutFormat",
-    "DemoteToHelperInvocation",
-})  # fmt: skip
-_CAPABILITY_FEATURES: Final = {
-    "StorageBuffer8BitAccess": "storageBuffer8BitAccess",
-    "StorageBuffer16BitAccess": "storageBuffer16BitAccess",
-    "StorageInputOutput16": "storageInputOutput16",
-    "PhysicalStorageBufferAddresses": "bufferDeviceAddress",
-    "RuntimeDescriptorArray": "runtimeDescriptorArray",
-    "Geometry": "geometryShader",
-    "Tessellation": "tessellationShader",
-    "GeometryPointSize": "shaderTessellationAndGeometryPointSize",
-    "TessellationPointSize": "shaderTessellationAndGeometryPointSize",
-    "SampleRateShading": "sampleRateShading",
-    "InterpolationFunction": "sampleRateShading",
-    "MultiView": "multiview",
-    "MultiViewport": "multiViewport",
-    "ShaderLayer": "shaderOutputLayer",
-    "ShaderViewportIndex": "shaderOutputViewportIndex",
-    "MinLod": "shaderResourceMinLod",
-    "ImageCubeArray": "imageCubeArray",
-    "SampledCubeArray": "imageCubeArray",
-    "ImageMSArray": "shaderStorageImageMultisample",
-    "Int64ImageEXT": "shaderImageInt64Atomics",
-    "TransformFeedback": "transformFeedback",
-    "GeometryStreams": "geometryStreams",
-    "FragmentShaderSampleInterlockEXT": "fragmentShaderSampleInterlock",
-    "FragmentShaderPixelInterlockEXT": "fragmentShaderPixelInterlock",
-    "FragmentShaderShadingRateInterlockEXT": "fragmentShaderShadingRateInterlock",
-    "GroupNonUniformRotateKHR": "shaderSubgroupRotate",
-    "ExpectAssumeKHR": "shaderExpectAssume",
-    "FloatControls2": "shaderFloatControls2",
-    "DotProduct": "shaderIntegerDotProduct",
+FLOAT_MODES: Final = (
+    "DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve", "RoundingModeRTE", "RoundingModeRTZ",
+)  # fmt: skip
+TYPE_FEATURES: Final = {
+    I8: "shaderInt8",
+    I16: "shaderInt16",
+    I64: "shaderInt64",
+    F16: "shaderFloat16",
+    F64: "shaderFloat64",
 }
-
-# The Vulkan extension for a feature or a SPIR-V extension, and the minor version whose core took it in.
-_NEVER: Final = 1000
-_EXTENSIONS: Final = {
-    "shaderFloat16": ("VK_KHR_shader_float16_int8", 2),
-    "shaderInt8": ("VK_KHR_shader_float16_int8", 2),
-    "storageBuffer8BitAccess": ("VK_KHR_8bit_storage", 2),
-    "bufferDeviceAddress": ("VK_KHR_buffer_device_address", 2),
-    "shaderBufferInt64Atomics": ("VK_KHR_shader_atomic_int64", 2),
-    "shaderSharedInt64Atomics": ("VK_KHR_shader_atomic_int64", 2),
-    "shaderSubgroupExtendedTypes": ("VK_KHR_shader_subgroup_extended_types", 2),
-    "transformFeedback": ("VK_EXT_transform_feedback", _NEVER),
-    "geometryStreams": ("VK_EXT_transform_feedback", _NEVER),
-    "SPV_KHR_float_controls": ("VK_KHR_shader_float_controls", 2),
-    "SPV_EXT_descriptor_indexing": ("VK_EXT_descriptor_indexing", 2),
-    "SPV_EXT_shader_viewport_index_layer": ("VK_EXT_shader_viewport_index_layer", 2),
-    "SPV_EXT_demote_to_helper_invocation": ("VK_EXT_shader_demote_to_helper_invocation", 3),
-    "SPV_KHR_terminate_invocation": ("VK_KHR_shader_terminate_invocation", 3),
-    "SPV_KHR_integer_dot_product": ("VK_KHR_shader_integer_dot_product", 3),
-    "SPV_KHR_non_semantic_info": ("VK_KHR_shader_non_semantic_info", 3),
-    "SPV_KHR_subgroup_rotate": ("VK_KHR_shader_subgroup_rotate", 4),
-    "SPV_KHR_expect_assume": ("VK_KHR_shader_expect_assume", 4),
-    "SPV_KHR_float_controls2": ("VK_KHR_shader_float_controls2", 4),
-    "SPV_KHR_fma": ("VK_KHR_shader_fma", _NEVER),
-    "SPV_KHR_shader_clock": ("VK_KHR_shader_clock", _NEVER),
-    "SPV_KHR_maximal_reconvergence": ("VK_KHR_shader_maximal_reconvergence", _NEVER),
-    "SPV_EXT_fragment_shader_interlock": ("VK_EXT_fragment_shader_interlock", _NEVER),
-    "SPV_EXT_shader_stencil_export": ("VK_EXT_shader_stencil_export", _NEVER),
-    "SPV_EXT_shader_image_int64": ("VK_EXT_shader_image_atomic_int64", _NEVER),
-    "SPV_EXT_shader_atomic_float_add": ("VK_EXT_shader_atomic_float", _NEVER),
-    "SPV_EXT_shader_atomic_float16_add": ("VK_EXT_shader_atomic_float2", _NEVER),
-    "SPV_EXT_shader_atomic_float_min_max": ("VK_EXT_shader_atomic_float2", _NEVER),
+# These SPIR-V extensions have no capability, so the registry names no feature for them.
+_EXTENSION_FEATURES: Final = {
+    "SPV_KHR_maximal_reconvergence": "shaderMaximalReconvergence",
+    "SPV_KHR_subgroup_uniform_control_flow": "shaderSubgroupUniformControlFlow",
+    "SPV_KHR_relaxed_extended_instruction": "shaderRelaxedExtendedInstruction",
+    "SPV_AMD_shader_early_and_late_fragment_tests": "shaderEarlyAndLateFragmentTests",
+}
+# For the features that no capability stands for, by how their names end.
+_FEATURE_EXTENSIONS: Final = {
+    "SubgroupExtendedTypes": "VK_KHR_shader_subgroup_extended_types",
+    "Float16Atomics": "VK_EXT_shader_atomic_float2",
+    "Float32Atomics": "VK_EXT_shader_atomic_float",
+    "Float64Atomics": "VK_EXT_shader_atomic_float",
 }
 _FLOAT_ATOMICS: Final = {"OpAtomicFAddEXT": "Add", "OpAtomicFMinEXT": "MinMax", "OpAtomicFMaxEXT": "MinMax"}
 _MEMORIES: Final = {LOCAL: "Shared", IMAGE_TEXEL: "Image"}
-# Execution modes by name and by number. Each needs the property "shader" + its name + "Float" + the width.
-_FLOAT_MODES: Final = (
-    "DenormPreserve",
-    "DenormFlushToZero",
-    "SignedZeroInfNanPreserve",
-    "RoundingModeRTE",
-    "RoundingModeRTZ",
-)
-_FIRST_FLOAT_MODE: Final = 4459
-_SUBGROUP_OPERATIONS: Final = {
-    "": "BASIC", "Vote": "VOTE", "Arithmetic": "ARITHMETIC", "Ballot": "BALLOT", "Shuffle": "SHUFFLE",
-    "ShuffleRelative": "SHUFFLE_RELATIVE", "Clustered": "CLUSTERED", "Quad": "QUAD",
-}  # fmt: skip
+_WITH_FEATURES: Final = ("OpAtomic", "OpGroupNonUniform", "OpFmaKHR", "OpReadClockKHR", "OpTerminateInvocation")
+
+# ARB_gl_spirv's list, with the capabilities that it ties to other OpenGL extensions.
+_OPENGL_CAPABILITIES: Final = """
+Matrix Shader Geometry Tessellation Float64 AtomicStorage TessellationPointSize GeometryPointSize ImageGatherExtended
+StorageImageMultisample UniformBufferArrayDynamicIndexing SampledImageArrayDynamicIndexing ClipDistance CullDistance
+StorageBufferArrayDynamicIndexing StorageImageArrayDynamicIndexing ImageCubeArray SampleRateShading ImageRect
+SampledRect Sampled1D Image1D SampledCubeArray SampledBuffer ImageBuffer ImageMSArray StorageImageExtendedFormats
+ImageQuery DerivativeControl InterpolationFunction TransformFeedback GeometryStreams StorageImageWriteWithoutFormat
+MultiViewport Int64 SparseResidency MinLod StorageImageReadWithoutFormat Int64Atomics"""
+
+_ANY_REMEDY: Final = "leave this entry point out with --entry, or use a device that has it and shorten --lacks"
+_REMEDIES: Final = {
+    "shaderFloat64": "compute in float: for a literal such as 0.3, write 0.3f or pass -cl-single-precision-constant",
+    "shaderInt64": "compute this in 32-bit integers",
+    "shaderInt8": "declare it with a 32-bit type",
+    "shaderInt16": "declare it with a 32-bit type",
+    "shaderFloat16": "declare it with a 32-bit type",
+    "shaderSubgroupExtendedTypes": "convert the operand to a 32-bit type first",
+    "shaderBufferInt64Atomics": "use 32-bit atomics",
+    "shaderSharedInt64Atomics": "use 32-bit atomics",
+    "bufferDeviceAddress": "drop --pointers addresses",
+    "shaderStorageImageReadWithoutFormat": "declare the image read_only, or pass the pixels in a buffer",
+    "shaderStorageImageWriteWithoutFormat": "write the pixels to a buffer",
+}
 
 
-def _operation_feature(instruction: Instruction) -> str:
-    if instruction.op.startswith("OpGroupNonUniform"):
-        is_plain = all(value.type.bits in (0, 1, 32) for value in instruction.operands)
-        is_double = instruction.type.scalar.is_float and instruction.type.bits == 64
-        return "" if is_plain or is_double else "shaderSubgroupExtendedTypes"
-    address = instruction.operands[0].type
+def _operation_features(instruction: Instruction) -> list[str]:
+    """What depends on an operation's type, memory or scope, which no capability tells."""
+    op, operands = instruction.op, instruction.operands
+    if op == "OpFmaKHR":
+        return [f"shaderFmaFloat{instruction.type.bits}"]
+    if op == "OpReadClockKHR":
+        return ["shaderSubgroupClock" if known_bits(operands[0]) == SUBGROUP else "shaderDeviceClock"]
+    if op == "OpTerminateInvocation":
+        return ["shaderTerminateInvocation"]
+    if op.startswith("OpGroupNonUniform"):
+        needs = {
+            "shaderSubgroupExtendedTypes": any(value.type.scalar in (I8, I16, I64, F16) for value in operands),
+            "shaderSubgroupRotateClustered": op == "OpGroupNonUniformRotateKHR" and len(operands) > 3,
+            "subgroupBroadcastDynamicId": op.endswith("Broadcast") and not isinstance(operands[2], Scalar),
+        }
+        return [name for name, needed in needs.items() if needed]
+    address = operands[0].type
     memory, type = _MEMORIES.get(address.space, "Buffer"), address.element
     if type.is_float:
-        return f"shader{memory}Float{type.bits}Atomic{_FLOAT_ATOMICS.get(instruction.op, 's')}"
-    return f"shader{memory}Int64Atomics" if type.bits == 64 else ""
+        return [f"shader{memory}Float{type.bits}Atomic{_FLOAT_ATOMICS.get(op, 's')}"]
+    return [f"shader{memory}Int64Atomics"] if type.bits == 64 else []
 
 
-def list_operation_features(module: Module, layout: Layout) -> None:
-    """What depends on an operation's type or memory, or on a mode's width, which no capability tells."""
-    features: set[str] = set()
-    for function in module.definitions():
-        ops = {op for op in function.ops if op.startswith(("OpAtomic", "OpGroupNonUniform"))}
-        for block in function.blocks if ops else []:
-            features.update([_operation_feature(each) for each in block.instructions if each.op in ops])
-    layout["features"] = sorted({*layout.get("features", []), *features} - {""})
-    modes = [mode for function in module.entry_points() for mode in function.execution_modes]
-    layout["properties"] = sorted(
-        {
-            f"shader{name}Float{mode[1]}"
-            for number, name in enumerate(_FLOAT_MODES, _FIRST_FLOAT_MODE)
-            for mode in modes
-            if mode[0] in (name, number)
-        }
+def _type_feature(type: Type) -> str:
+    return TYPE_FEATURES.get(type.scalar, "")
+
+
+def _instruction_features(instruction: Instruction) -> list[str]:
+    op = instruction.op
+    features = _operation_features(instruction) if op.startswith(_WITH_FEATURES) else []
+    if op in ("OpImageRead", "OpImageWrite"):
+        features.append(f"shaderStorageImage{op.removeprefix('OpImage')}WithoutFormat")
+    # A constant lane number is a literal in SPIR-V.
+    operands = instruction.operands[:-1] if op in ("extractelement", "insertelement") else instruction.operands
+    return features + [_type_feature(value.type) for value in [instruction, *operands]]
+
+
+def _lacking(feature: str, at: object = None, function: object = None) -> Unsupported:
+    return Unsupported(
+        f"this needs {feature}, which the device lacks", _REMEDIES.get(feature, _ANY_REMEDY), at, function
     )
 
 
-def _capability_feature(capability: str) -> str:
-    is_namesake = capability in _NAMESAKES or capability.endswith(("ArrayDynamicIndexing", "ArrayNonUniformIndexing"))
-    return f"shader{capability}" if is_namesake else _CAPABILITY_FEATURES.get(capability, "")
+def _refuse_what_is_lacking(module: Module, target: Target) -> None:
+    """An instruction that the source places is the better one to blame. `list_requirements` catches the rest."""
+    first: Unsupported | None = None
+    for function in module.definitions():
+        for block in function.blocks:
+            for instruction in block.instructions:
+                for feature in _instruction_features(instruction):
+                    if feature in target.lacks and instruction.location is not None:
+                        raise _lacking(feature, instruction, function)
+                    if feature in target.lacks and first is None:
+                        first = _lacking(feature, instruction, function)
+    if first is not None:
+        raise first
+
+
+def list_uses(module: Module, target: Target, layout: Layout) -> None:
+    """The features and properties that follow from how the IR uses its operations and modes."""
+    if target.lacks:
+        _refuse_what_is_lacking(module, target)
+    features = set(layout.get("features", []))
+    for function in module.definitions():
+        ops = {op for op in function.ops if op.startswith(_WITH_FEATURES)}
+        for block in function.blocks if ops else []:
+            features.update(
+                [name for each in block.instructions if each.op in ops for name in _operation_features(each)]
+            )
+    layout["features"] = sorted(features)
+    modes = [mode for function in module.entry_points() for mode in function.execution_modes]
+    floats = [f"shader{mode[0]}Float{mode[1]}" for mode in modes if mode[0] in FLOAT_MODES]
+    layout["properties"] = sorted({*layout.get("properties", []), *floats})
+
+
+def _row(table: str, name: str) -> list[str]:
+    """The fields after the name; none if there is no such row."""
+    start = table.find(f"\n{name};")
+    return [] if start < 0 else table[start : table.index("\n", start + 1)].split(";")[1:]
+
+
+def _device_extensions(wanted: list[str], target: Target) -> list[str]:
+    """With those that they depend on, and without those that the target's core holds."""
+    found: set[str] = set()
+    while wanted:
+        name = wanted.pop()
+        if name and name not in found:
+            core_since, needed = _row(registry.DEVICE_EXTENSIONS, name)
+            if not core_since or target.api_version < (1, int(core_since)):
+                found.add(name)
+                wanted += needed.split()
+    return sorted(found)
+
+
+def _refuse_unlisted(target: Target, capabilities: set[str], extensions: set[str]) -> None:
+    if target.api == OPENGL:
+        # Other capabilities come with an extension or a feature that the user asked for.
+        unlisted = set() if extensions or target.has else capabilities.difference(_OPENGL_CAPABILITIES.split())
+    else:
+        unlisted = {name for name in capabilities if not _row(registry.CAPABILITIES, name)}
+        unlisted |= {name for name in extensions if not _row(registry.SPIRV_EXTENSIONS, name)}
+    if unlisted:
+        other = "vulkan1.3" if target.api == OPENGL else "opencl"
+        raise Unsupported(f"the module needs {min(unlisted)}, which {target.name} lacks", f"pass --target-env {other}")
 
 
 def list_requirements(layout: Layout, target: Target, capabilities: set[str], extensions: set[str]) -> None:
     """OpenGL's module lists the same feature names, and its SPIR-V extensions as they are."""
-    features = {*layout.get("features", []), *map(_capability_feature, capabilities)} - {""}
-    layout["features"] = sorted(features)
-    operations = [bit for name, bit in _SUBGROUP_OPERATIONS.items() if f"GroupNonUniform{name}" in capabilities]
-    layout["properties"] += [f"VK_SUBGROUP_FEATURE_{bit}_BIT" for bit in operations]
-    if target.api == OPENGL:
-        layout["extensions"] = sorted(extensions)
-        return
-    minor = target.api_version[1]
-    known = [_EXTENSIONS[name] for name in features | extensions if name in _EXTENSIONS]
-    names = {name for name, core_since in known if minor < core_since}
-    if "VK_EXT_shader_atomic_float2" in names:
-        names.add("VK_EXT_shader_atomic_float")
-    layout["extensions"] = sorted(names)
+    _refuse_unlisted(target, capabilities, extensions)
+    names = {*layout["features"], *layout["properties"]}
+    names.update([_EXTENSION_FEATURES[name] for name in extensions if name in _EXTENSION_FEATURES])
+    wanted = [extension for name in extensions for extension in _row(registry.SPIRV_EXTENSIONS, name)]
+    for capability in sorted(capabilities):
+        choices, extension = _row(registry.CAPABILITIES, capability) or ["", ""]
+        wanted.append(extension)
+        # Where there is a choice, `list_uses` has made it if it can.
+        if names.isdisjoint(choices.split()) and capability not in ("Int64Atomics", *FLOAT_MODES):
+            names.update(choices.split()[:1])
+    for name in sorted(names & target.lacks):
+        raise _lacking(name)
+    properties = {*layout["properties"], *[name for name in names if name.startswith("VK_SUBGROUP")]}
+    layout["features"], layout["properties"] = sorted(names - properties), sorted(properties)
+    wanted += [extension for end, extension in _FEATURE_EXTENSIONS.items() for name in names if name.endswith(end)]
+    layout["extensions"] = sorted(extensions) if target.api == OPENGL else _device_extensions(wanted, target)
+
+
+def list_operation_features(module: Module, layout: Layout) -> None:
+    """`list_uses` has taken this over."""

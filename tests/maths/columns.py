@@ -13,7 +13,7 @@ NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 ENABLE_HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 
 
-def run_expressions(device, operands, expressions, lanes=1, prologue="", **compiler):
+def run_expressions(device, operands, expressions, lanes=1, prologue="", options=None, **compiler):
     """`operands` maps names to arrays, and `expressions` each one to its scalar type. Gives each one's array.
 
     Vectors are read from, and written to, `lanes` consecutive elements.
@@ -36,7 +36,8 @@ def run_expressions(device, operands, expressions, lanes=1, prologue="", **compi
             lines.append(f"out_{type}[{at}] = {text};" if lanes == 1 else f"vstore{lanes}({text}, {at}, out_{type});")
     source = f"{ENABLE_HALF}kernel void test({', '.join(parameters)}) {{\n" + "\n".join(lines) + "\n}"
     outputs = [np.zeros((len(rows[type]), count), DTYPES[type]) for type in results]
-    run = device.run(compile_cl(source, **compiler), "test", [*outputs, *operands.values()], count // lanes)
+    program = device.build(compile_cl(source, **compiler), **options or {})
+    run = program.run("test", [*outputs, *operands.values()], count // lanes)
     return {
         text: run[ordinal].reshape(-1, count)[row]
         for ordinal, type in enumerate(results)

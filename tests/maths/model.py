@@ -45,11 +45,10 @@ _OPERATIONS = {
     **{"and": operator.and_, "or": operator.or_, "xor": operator.xor, "udiv": operator.floordiv, "fneg": operator.neg},
     **{"shl": _shift(operator.lshift), "lshr": _shift(operator.rshift), "ashr": _shift(_on_signed(operator.rshift))},
     **{"glsl.FAbs": np.abs, "glsl.Floor": np.floor, "glsl.Ceil": np.ceil, "glsl.Trunc": np.trunc},
-    **{"glsl.RoundEven": np.rint, "glsl.NMin": np.fmin, "glsl.NMax": np.fmax, "glsl.FMin": np.fmin},
+    **{"glsl.RoundEven": np.rint, "glsl.UMin": np.minimum},
     **{"glsl.SMin": _on_signed(np.minimum), "glsl.SMax": _on_signed(np.maximum)},
     "glsl.SClamp": _on_signed(np.clip),
     **{"select": np.where, "OpIsNan": np.isnan, "OpIsInf": np.isinf, "OpUMulExtended": _multiply_wide},
-    "glsl.FClamp": lambda x, low, high: np.fmin(np.fmax(x, low), high),
     "glsl.Fma": lambda x, y, z: x * y + z,
     "OpDot": lambda x, y: sum(map(operator.mul, x, y)),
     "construct": lambda *members: list(members),
@@ -81,16 +80,20 @@ def _where(active, new, old):
 
 
 class Model:
-    """It keeps subnormals, and never fuses Fma. Division and roots of any width are as far out as a float's may be."""
+    """It keeps subnormals, and never fuses Fma. Division and roots of any width are as far out as a float's may be.
+
+    Like a GPU, it takes a float divisor above 2**126 for infinite. Its roots of special values are rubbish.
+    """
 
     def __init__(self):
         self.random = np.random.default_rng(0)
 
-    def evaluate(self, name, type, operands):
+    def evaluate(self, name, type, operands, flags=0):
         scalar = types.floating(np.dtype(FLOATS[type]).itemsize * 8)
         parameters = [types.I32 if letter == "i" else scalar for letter in FUNCTIONS[name].operands]
         module, op = Module("spir64", 64), "fdiv" if name == "divide" else f"ocl.{name}"
-        function = helper_function(module, "test", scalar, parameters, lambda b, values: b.emit(op, scalar, *values))
+        function = helper_function(module, "k", scalar, parameters, lambda b, x: b.emit(op, scalar, *x, flags=flags))
+        function.execution_model = "Kernel"
         expand_maths(module, ENVIRONMENTS["vulkan1.3"])
         self.count = len(operands[0])
         with np.errstate(all="ignore"):
@@ -168,4 +171,8 @@ class Model:
         if op == "glsl.Pow":
             return self.loosely(np.power(*wide), dtype, 32)
         exact = {"fdiv": operator.truediv, "glsl.Sqrt": np.sqrt, "glsl.InverseSqrt": lambda x: 1 / np.sqrt(x)}[op]
+        if op == "fdiv" and dtype == np.float32:
+            wide[1] = np.where(abs(wide[1]) > 2.0**126, wide[1] * np.inf, wide[1])
+        elif op != "fdiv":
+            wide[0] = np.where((wide[0] > 0) & (wide[0] < np.inf), wide[0], 3)
         return self.loosely(exact(*wide), dtype, _SLACK[op])

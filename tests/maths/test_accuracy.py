@@ -9,6 +9,8 @@ from accuracy import FUNCTIONS
 from columns import FLOATS
 from model import Model
 
+from llspv.ir.values import LOOSE
+
 POINTS = 240
 
 
@@ -26,10 +28,6 @@ def check(name, type, operands, results, flushes):
 def test_on_lavapipe(lavapipe, name):
     for type in FLOATS:
         operands = accuracy.sample(name, type, POINTS)
-        if (name, type) == ("divide", "float"):
-            # Vulkan promises nothing for larger divisors, whose reciprocals are subnormal.
-            beyond = np.isfinite(operands[1]) & (abs(operands[1]) > 2.0**126)
-            operands = [column[~beyond] for column in operands]
         check(name, type, operands, accuracy.evaluate(program(lavapipe, type), name, operands), type != "half")
 
 
@@ -37,7 +35,7 @@ def test_on_lavapipe(lavapipe, name):
 def test_with_loose_division_and_subnormals(name):
     for type in ("float", "double"):
         operands = accuracy.sample(name, type, POINTS, seed=1)
-        check(name, type, operands, Model().evaluate(name, type, operands), flushes=False)
+        check(name, type, operands, Model().evaluate(name, type, operands, LOOSE), flushes=False)
 
 
 @pytest.mark.parametrize(("name", "start"), [("asinpi", 0.68), ("acospi", 0.71), ("acosh", 1.025)])

@@ -201,14 +201,3 @@ def test_no_function_needs_a_wider_type(lavapipe, type, own):
 def test_half_storage_needs_no_half_arithmetic(lavapipe):
     text = assembly(lavapipe, "float", "(vstore_half_rtz(x, 9, (global half *)p), vload_half(5, (global half *)p))")
     assert "Float16" not in text
-
-
-def test_float_controls_follow_the_widths_in_use(lavapipe):
-    def modes(type, expression, flags=()):
-        lines = assembly(lavapipe, type, expression, flags).splitlines()
-        return [" ".join(line.split()[2:]) for line in lines if "OpExecutionMode " in line and "LocalSize" not in line]
-
-    assert modes("int", "x * y") == []
-    assert modes("float", "x * y") == ["SignedZeroInfNanPreserve 32"]
-    assert modes("float", "x * y", ("-cl-finite-math-only", "-cl-no-signed-zeros")) == []
-    assert modes("half", "x * y") == ["SignedZeroInfNanPreserve 16", "RoundingModeRTE 16"]

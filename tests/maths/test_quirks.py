@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from columns import assert_same, run_expressions, sample_integers
+from support import compile_cl, disassemble
 
 pytestmark = pytest.mark.parametrize("level", ["O0", "O2"])
 
@@ -41,6 +42,9 @@ def test_negating_the_least_narrow_lane(lavapipe, level):
         "convert_int4((char4)(1, 2, 0, 3) - as_char4(x)).z": ("int", -chars[2::4]),
         "convert_int4((char4)(1, (char)x, 0, 3) - as_char4(x)).z": ("int", -chars[2::4]),
         "(short)-as_short2(x).x < 5": ("int", -shorts[::2] < 5),
+        "convert_int4(as_char4(x) * (char4)(2, 1, -1, 3)).z": ("int", -chars[2::4]),
+        "convert_int4(as_char4(x) * (char4)(2, 1, -1, 3)).w": ("int", chars[3::4] * np.int8(3)),
+        "convert_int2(convert_short2(-convert_int2(as_short2(x)))).y": ("int", -shorts[1::2]),
     }
     for text, value in wanted.items():
         check(lavapipe, {"x": x}, {text: value}, level)
@@ -61,3 +65,22 @@ def test_rounding_through_half(lavapipe, level):
     x = np.array([0.1, 1000.7, -0.0, np.inf, np.nan, 1e-6, -2049, 1 / 3], np.float32)
     check(lavapipe, {"x": x}, {"(float)(half)x": ("float", x.astype("f2"))}, level)
     check(lavapipe, {"x": x}, {"convert_float4(convert_half4(x).wzyx).wzyx": ("float", x.astype("f2"))}, level, lanes=4)
+
+
+@pytest.mark.parametrize(
+    ("workaround", "statement", "plain"),
+    [
+        ("byte-swaps", "u[0] = (u[1] & 255) << 8 | u[2] >> 24", "OpBitwiseOr"),
+        ("narrow-signs", "u[0] = abs((int)u[1])", "SAbs"),
+        ("narrow-signs", "u[0] = as_uint(as_char4(u[1]) * (char4)(-1, 2, 3, 5))", "OpConstant %uchar 255"),
+        ("conversions", "*(global ulong *)u = as_float(u[2])", None),
+    ],
+)
+def test_a_workaround_can_be_switched_off(lavapipe, level, workaround, statement, plain):
+    ir = compile_cl(f"kernel void k(global uint *u) {{ {statement}; }}", level=level)
+    results = [lavapipe.translate(ir, workarounds=sign + workaround) for sign in "+-"]
+    guarded, unguarded = (disassemble(result.binary) for result in results)
+    assert (plain in unguarded and plain not in guarded) if plain else ("UMin" in guarded and "UMin" not in unguarded)
+    words = np.array([0, 0x80FF8081, 0x4F123456, 0], "u4")
+    first, second = (lavapipe.load(result.binary, result.layout).run("k", [words])[0] for result in results)
+    assert_same(first, second, statement)

@@ -6,10 +6,10 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule, rewrite_module
+from ...ir.dead_code import remove_dead_code
 from ...ir.types import HAS_HANDLE
 from ...ir.values import Instruction, Module, Value
 from ...layout import Layout
-from ...legalize.cleanup import remove_dead_code
 from ...target import OPENGL, Target
 from . import memory_model
 from .entry_points import drop_kernel_annotations
@@ -81,4 +81,4 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
     for function in printers:
         # The `fpext` of an argument would demand Float64.
         remove_dead_code(function)
-    drop_kernel_annotations(module, kernels)
+    drop_kernel_annotations(module, kernels, layout)

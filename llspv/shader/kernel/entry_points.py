@@ -8,18 +8,13 @@ from ...diagnostics import Unsupported
 from ...ir.cfg import callees
 from ...ir.types import Decoration
 from ...ir.values import Function, Module, Value
+from ...layout import Layout
 from ...spirv import grammar
+from ..features import FLOAT_MODES
 
 Size = tuple[int, ...]
 ANY_SIZE: Final[Size] = ()
 
-_FLOAT_CONTROLS: Final = (
-    "DenormPreserve",
-    "DenormFlushToZero",
-    "SignedZeroInfNanPreserve",
-    "RoundingModeRTE",
-    "RoundingModeRTZ",
-)
 _SPECIAL_KERNELS: Final = {"Initializer": "an initialiser", "Finalizer": "a finaliser"}
 # CPacked, Constant, FuncParamAttr, LinkageAttributes, and the alignment and extent of a pointer.
 _KERNEL_DECORATIONS: Final = frozenset({10, 22, 38, 41, 44, 45, 46, 47})
@@ -41,16 +36,13 @@ def known_sizes(kernels: list[Function]) -> dict[Function, Size]:
     return sizes
 
 
-def _shader_modes(kernel: Function, uses_subgroups: bool) -> list[Decoration]:
+def _shader_modes(kernel: Function) -> list[Decoration]:
     """Hints go. ContractionOff goes too: a shader says it of each operation."""
     for mode in kernel.execution_modes:
-        if mode[0] == "SubgroupSize" and uses_subgroups:
-            message = "a shader cannot require a sub-group size"
-            raise Unsupported(message, "remove the attribute, and set the size on the pipeline", function=kernel)
         if mode[0] in _SPECIAL_KERNELS:
             message = f"a shader cannot be {_SPECIAL_KERNELS[str(mode[0])]}"
             raise Unsupported(message, "launch it from the host as an ordinary kernel", function=kernel)
-    modes = [mode for mode in kernel.execution_modes if mode[0] in _FLOAT_CONTROLS]
+    modes = [mode for mode in kernel.execution_modes if mode[0] in FLOAT_MODES]
     size = kernel.required_size()
     return [("LocalSize", *size), *modes] if size else modes
 
@@ -60,11 +52,17 @@ def _is_for_kernels(decoration: Decoration) -> bool:
     return number in _KERNEL_DECORATIONS or number >= _FIRST_VENDOR_DECORATION
 
 
-def drop_kernel_annotations(module: Module, kernels: list[Function]) -> None:
+def drop_kernel_annotations(module: Module, kernels: list[Function], layout: Layout) -> None:
     needs = [*module.capabilities, *[op for function in module.definitions() for op in function.ops]]
     uses_subgroups = any("GroupNonUniform" in name for name in needs)
+    described = {kernel["name"]: kernel for kernel in layout["kernels"]}
     for kernel in kernels:
-        kernel.execution_modes = _shader_modes(kernel, uses_subgroups)
+        for mode in kernel.execution_modes:
+            if mode[0] == "SubgroupSize" and uses_subgroups:
+                # Only a pipeline can require it. The property stops a host that would not.
+                described[kernel.name]["required_subgroup_size"] = int(mode[1])
+                layout.setdefault("properties", []).append("requiredSubgroupSize")
+        kernel.execution_modes = _shader_modes(kernel)
     values: list[Value] = [*module.variables.values()]
     for function in module.functions.values():
         values += [function, *function.arguments]

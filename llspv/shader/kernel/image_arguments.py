@@ -12,7 +12,7 @@ from ...layout import KernelLayout
 from ...target import Target
 
 _READ_ONLY: Final = 0
-_WRITE_ONLY: Final = 1
+_READ_WRITE: Final = 2
 _KINDS: Final = {
     (False, False): "sampled_image",
     (True, False): "storage_image",
@@ -41,11 +41,6 @@ class ImageArgument:
     def declare(self, argument: Argument, texel: Type) -> None:
         numbers = (self.dim, 0, int(self.arrayed), int(self.multisampled), 2 if self.is_storage else 1, 0)
         argument.type = handle("spirv.Image", (texel,), numbers)
-        if self.is_storage:
-            # Coherent lets a fence order accesses to an image that is both read and written.
-            argument.decorations = (
-                ({_READ_ONLY: "NonWritable", _WRITE_ONLY: "NonReadable"}.get(self.access, "Coherent"),),
-            )
 
 
 class ImageArguments:
@@ -55,9 +50,13 @@ class ImageArguments:
         self.images: dict[Value, ImageArgument] = {}
         self.ordinals: dict[Value, int] = {}
         self.derived: dict[tuple[Value, str, Type], Argument] = {}
+        # The image behind each descriptor, and the descriptors that are read and written.
+        self.views: dict[Value, ImageArgument] = {}
+        self.read: set[Value] = set()
+        self.written: set[Value] = set()
         for argument in function.arguments:
             if argument.type.name == "spirv.Image":
-                self.images[argument] = ImageArgument(argument, target)
+                self.images[argument] = self.views[argument] = ImageArgument(argument, target)
                 self.images[argument].declare(argument, F32)
         if described is not None:
             for argument, place in zip(function.arguments, described["args"], strict=True):
@@ -87,7 +86,7 @@ class ImageArguments:
             place.append({"ordinal": self.ordinals[source], "name": name, "kind": kind})
         return self.derived[key]
 
-    def view(self, image: ImageArgument, texel: Type) -> Value:
+    def view(self, image: ImageArgument, texel: Type, writes: bool = False) -> Value:
         """A descriptor has one texel type, so an image that is accessed as several is bound once for each."""
         if image.texel is None or image.texel is texel:
             image.texel, argument = texel, image.argument
@@ -96,4 +95,24 @@ class ImageArguments:
         else:
             argument = self.derive(image.argument, "image", image.kind, texel)
         image.declare(argument, texel)
+        self.views[argument] = image
+        (self.written if writes else self.read).add(argument)
         return argument
+
+    def decorate(self, target: Target) -> None:
+        """A storage image without a format needs a feature for each kind of access that is not ruled out."""
+        storage = {view: image for view, image in self.views.items() if image.is_storage}
+        # OpenCL leaves a write to an image undefined if another argument has it as read_only.
+        overlapping = {view for view in self.read | self.written if self.views[view].access != _READ_ONLY}
+        if len(overlapping) < 2 or not self.written:
+            overlapping.clear()
+        for view, image in storage.items():
+            is_aliased = view in overlapping
+            holds = {
+                "NonReadable": view not in self.read,
+                "NonWritable": view not in self.written and not (is_aliased and target.works_round("non-writable")),
+                # This lets a fence order the accesses.
+                "Coherent": image.access == _READ_WRITE,
+                "Aliased": is_aliased,
+            }
+            view.decorations = tuple([(name,) for name, is_so in holds.items() if is_so])

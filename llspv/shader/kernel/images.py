@@ -27,6 +27,8 @@ _CHANNEL_QUERIES: Final = {
     "OpImageQueryOrder": ("channel_order", 0x10B0),
     "OpImageQueryFormat": ("channel_data_type", 0x10D0),
 }
+# The widths of the unsigned and the signed `cl_channel_type`s that are narrower than a texel's lanes.
+_NARROW_CHANNELS: Final = ({0x10DA: 8, 0x10DB: 16}, {0x10D7: 8, 0x10D8: 16})
 # Bits of `sampler_flags`, as in OpenCL C.
 _NORMALIZED: Final = 1
 _LINEAR: Final = 0x20
@@ -144,6 +146,7 @@ class Images:
         rules: dict[str, Rule] = dict.fromkeys(self.by_op, self._for_each_image)
         stale = {each for op in _SOURCES for each in instructions_of(self.function, op)}
         rewrite(self.function, rules)
+        self.arguments.decorate(self.target)
         # Each access has made its own.
         for block in self.function.blocks if stale else []:
             block.instructions = [each for each in block.instructions if each not in stale]
@@ -210,11 +213,24 @@ class Images:
         coordinate, data = instruction.operands[1:3]
         texel = _texel_type(instruction, data.type, mask)
         wide = builder.resize(data, F32 if texel.is_float else I32, texel.signed)
+        if texel.is_int:
+            wide = self._saturated(builder, image, wide, texel.signed)
         if wide.type.count < 4:
             wide = builder.construct(vector(wide.type.scalar, 4), (builder.split(wide) * 4)[:4])
         data = builder.bitcast(wide, vector(texel, 4))
-        operands = [self.arguments.view(image, texel), _coordinate(builder, image, coordinate), data]
+        operands = [self.arguments.view(image, texel, True), _coordinate(builder, image, coordinate), data]
         return builder.keep(instruction.like(VOID, operands))
+
+    def _saturated(self, builder: Builder, image: ImageArgument, data: Value, signed: bool) -> Value:
+        """OpenCL clamps an integer to its channel's range. Vulkan leaves the result undefined if it does not fit."""
+        channel = self.arguments.derive(image.argument, "channel_data_type", "value", I32)
+        greatest: Value = i32(0xFFFFFFFF >> signed)
+        for number, bits in _NARROW_CHANNELS[signed].items():
+            greatest = builder.select(builder.compare("eq", channel, number), (1 << bits - signed) - 1, greatest)
+        greatest = builder.splat(greatest, data.type)
+        if signed:
+            return builder.emit("glsl.SClamp", data.type, data, builder.not_(greatest), greatest)
+        return builder.emit("glsl.UMin", data.type, data, greatest)
 
     def _sample(self, builder: Builder, instruction: Instruction, image: ImageArgument) -> Value:
         combined = instruction.operands[0]

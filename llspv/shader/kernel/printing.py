@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.builder import Builder, helper_function
-from ...ir.constants import Scalar, i32, known_bits, member_of
+from ...ir.constants import Scalar, i32
+from ...ir.offsets import constant_bytes
 from ...ir.scopes import DEVICE, RELAXED
 from ...ir.types import CONSTANT, F32, I8, I32, STORAGE_BUFFER, array, pointer, vector
 from ...ir.values import Instruction, Module, Value, Variable
@@ -17,30 +18,9 @@ from .uses import SpecIds
 _BUFFER_BYTES: Final = 1 << 20
 
 
-def _constant_text(address: Value) -> str | None:
-    """The string that `address` points to, if that is known now."""
-    offset = 0
-    while isinstance(address, Instruction):
-        if address.op == "getelementptr":
-            *outer, last = [known_bits(index) for index in address.operands[1:]] or [0]
-            element = address.source.element if outer else address.source
-            if last is None or outer not in ([], [0]) or (last and element is not I8):
-                return None
-            offset += last
-        elif address.op not in ("addrspacecast", "bitcast"):
-            return None
-        address = address.operands[0]
-    if not (isinstance(address, Variable) and address.is_constant and address.content.element is I8):
-        return None
-    text = bytearray()
-    for index in range(offset, address.content.count):
-        byte = None if address.initializer is None else member_of(address.initializer, index)
-        if not isinstance(byte, Scalar):
-            break
-        if byte.bits == 0:
-            return text.decode(errors="replace")
-        text.append(byte.bits)
-    return None
+def _constant_text(builder: Builder, address: Value) -> str | None:
+    text = constant_bytes(builder.layout, address)
+    return None if text is None else text.decode(errors="replace")
 
 
 def _byte(builder: Builder, string: Value, index: Value) -> Value:
@@ -68,7 +48,7 @@ class _Record:
         self.strings: list[tuple[Value, Value]] = []
 
     def add_string(self, address: Value) -> None:
-        text = _constant_text(address)
+        text = _constant_text(self.builder, address)
         if text is None:
             self.words.append(_length(self.builder, address))
             self.strings.append((address, self.words[-1]))
@@ -117,7 +97,7 @@ class Printing:
         return builder.resize(builder.select(fits, i32(0), -1), instruction.type, signed=True)
 
     def _gather(self, builder: Builder, format: Value, *arguments: Value) -> _Record:
-        record, text = _Record(builder, len(self.calls) + 1), _constant_text(format)
+        record, text = _Record(builder, len(self.calls) + 1), _constant_text(builder, format)
         self.calls.append({"format": text, "args": record.described})
         letters = [] if text is None else conversions(text)
         if text is None:

@@ -62,7 +62,9 @@ class WorkItems:
         self.sizes = known_sizes(kernels)
         required = [kernel.required_size() for kernel in kernels]
         defaults = next((size for size in required if size), (1, 1, 1))
-        self.size_constants = [spec_ids.constant(f"workgroup_size_{_AXES[axis]}", defaults[axis]) for axis in range(3)]
+        sizes = [spec_ids.constant(f"workgroup_size_{_AXES[axis]}", defaults[axis]) for axis in range(3)]
+        self.size = Aggregate(_THREE, sizes)
+        self.size.decorations = (("BuiltIn", "WorkgroupSize"),)
         self.size_varies = not all(required)
         self.subgroup_size: Variable | None = None
         self.by_dimension: dict[str, Callable[[Builder, int], Value]] = {
@@ -84,7 +86,8 @@ class WorkItems:
         if size:
             return i32(size[axis])
         self.size_varies = True
-        return self.size_constants[axis]
+        # Through the built-in, since GLSL has no other name for the constants that make it up.
+        return builder.keep(Instruction("extractelement", I32, [self.size, i32(axis)]))
 
     def group_size(self, builder: Builder) -> Value:
         """The number of work-items in the work-group."""
@@ -172,9 +175,7 @@ class WorkItems:
     def finish(self) -> None:
         if self.size_varies:
             # This overrides the LocalSize of every entry point, so the host sets the size for each of them.
-            size = Aggregate(_THREE, self.size_constants)
-            size.decorations = (("BuiltIn", "WorkgroupSize"),)
-            self.module.pinned.append(size)
+            self.module.pinned.append(self.size)
         if self.subgroup_size is not None:
             for kernel in self.kernels:
                 _count_subgroup(kernel, self.subgroup_size)

@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-from ...ir.builder import rewrite
+from ...ir.builder import Builder
 from ...ir.constants import Scalar, SpecConstant
-from ...ir.types import I32, UNIFORM, VOID
-from ...ir.values import Block, Function, Instruction, Module
+from ...ir.types import I32, UNIFORM
+from ...ir.values import Block, Function, Module
 from ...layout import Layout
 from ...legalize import split_aggregate_phis
-from .promotion import promote_narrow_integers
-from .signs import SIGN_RULES
+from ...target import Target
 
 
-def adapt_to_opengl(module: Module, layout: Layout) -> None:
+def adapt_to_opengl(module: Module, target: Target, layout: Layout) -> None:
     """Last of all passes."""
-    _adapt_blocks(module)
+    _adapt_blocks(module, target)
     _pin_local_sizes(module, layout)
-    if layout["kernels"]:
-        promote_narrow_integers(module)
     for function in module.definitions():
-        # NVIDIA's driver crashes on a phi of an array or struct.
-        split_aggregate_phis(function)
-        rewrite(function, SIGN_RULES)
-        _fill_empty_constructs(function)
+        if target.works_round("aggregate-phis"):
+            split_aggregate_phis(function)
+        if target.works_round("opengl-empty-constructs"):
+            _fill_empty_constructs(function)
 
 
-def _adapt_blocks(module: Module) -> None:
-    """Blocks may overlap unasked, as in GLSL. NVIDIA's driver refuses Aliased, and tells blocks apart by name."""
+def _adapt_blocks(module: Module, target: Target) -> None:
+    """Drivers tell blocks apart by name. NVIDIA's refuses Aliased, and lets blocks overlap unasked, as GLSL does."""
+    for variable in module.variables.values() if target.works_round("opengl-aliased") else []:
+        variable.decorations = tuple([each for each in variable.decorations if each != ("Aliased",)])
     blocks = [variable for variable in module.variables.values() if variable.type.space == UNIFORM]
     for number, variable in enumerate(blocks):
-        variable.decorations = tuple([each for each in variable.decorations if each != ("Aliased",)])
         variable.name = f"{variable.name or 'block'}_{number}"
 
 
@@ -39,11 +37,10 @@ def _pin_local_sizes(module: Module, layout: Layout) -> None:
     module.pinned += [SpecConstant(number, Scalar(I32, 1)) for number in ids]
 
 
-def _detour(source: Block, target: Block) -> Block:
+def _detour(function: Function, source: Block, target: Block) -> Block:
     """A new block on the way from `source` to `target`."""
     between = Block()
-    between.instructions = [Instruction("br", VOID, [])]
-    between.instructions[0].blocks = [target]
+    Builder(function, between).jump(target)
     for phi in target.phis():
         phi.blocks = [between if each is source else each for each in phi.blocks]
     branch = source.instructions[-1]
@@ -57,8 +54,8 @@ def _fill_empty_constructs(function: Function) -> None:
     for block in function.blocks:
         blocks.append(block)
         if block.continue_target is block:
-            blocks.append(_detour(block, block))
+            blocks.append(_detour(function, block, block))
             block.continue_target = blocks[-1]
         elif block.instructions[-1].op == "switch" and block.merge is not None and block.merge in block.successors[1:]:
-            blocks.append(_detour(block, block.merge))
+            blocks.append(_detour(function, block, block.merge))
     function.blocks = blocks

@@ -263,3 +263,63 @@ def test_opengl_takes_images_without_samplers():
 def test_refusals(target, source, message):
     with pytest.raises(llspv.TranslationError, match=message):
         llspv.translate(compile_cl(source, std="CL2.0"), target_env=target)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "u1", "u2", "u4"])
+def test_integer_writes_saturate(device, dtype):
+    source = """
+    kernel void u(write_only image2d_t image, uint4 v) { write_imageui(image, (int2)(0), v); }
+    kernel void i(write_only image2d_t image, int4 v) { write_imagei(image, (int2)(0), v); }"""
+    values = np.array([300, -70000, 2**31 - 1, 5]).astype(f"{dtype[0]}4")
+    texel = device.run(compile_cl(source), dtype[0], [Image(np.zeros((1, 1, 4), dtype)), values.tobytes()])[0]
+    assert_array_equal(texel.ravel(), values.astype("i8").clip(np.iinfo(dtype).min, np.iinfo(dtype).max))
+
+
+def test_the_module_saturates_by_the_channel_type_that_the_host_passes():
+    """A driver may clamp unasked, so the image here is wider than the module is told."""
+    source = "kernel void k(write_only image2d_t image, int4 v) { write_imagei(image, (int2)(0), v); }"
+    result = VULKAN.translate(compile_cl(source))
+    kernel = result.layout["kernels"][0]
+    (channel,) = kernel.pop("implicit_args")
+    assert channel["name"] == "channel_data_type"
+    kernel["args"].append(channel | {"ordinal": 2})
+    args = [Image(np.zeros((1, 1, 4), "i4")), np.int32([300, -300, 127, -128]).tobytes(), np.uint32(0x10D7)]
+    assert VULKAN.load(result.binary, result.layout).run("k", args)[0].ravel().tolist() == [127, -128, 127, -128]
+
+
+def decorations(source, **options):
+    """Of each variable that has a name, and the layout's features."""
+    result = VULKAN.translate(compile_cl(source, std="CL2.0"), **options)
+    found = {}
+    for name, decoration in re.findall(r"OpDecorate %(\w+) (Non\w+|Aliased)", disassemble(result.binary)):
+        found.setdefault(name, set()).add(decoration)
+    return found, result.layout["features"]
+
+
+def test_two_arguments_may_be_one_image():
+    source = """
+    kernel void k(read_write image2d_t a, read_write image2d_t b, global float4 *out) {
+      write_imagef(a, (int2)(0), (float4)(1));
+      atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+      *out = read_imagef(b, (int2)(0));
+    }"""
+    assert decorations(source)[0] == {"a": {"Aliased", "NonReadable"}, "b": {"Aliased"}}
+    assert decorations(source, workarounds="-non-writable")[0]["b"] == {"Aliased", "NonWritable"}
+    image = Image(np.zeros((1, 1, 4), "f4"))
+    assert VULKAN.run(compile_cl(source, std="CL2.0"), "k", [image, image, np.zeros(4, "f4")])[2].tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("access", "body", "expected", "features"),
+    [
+        ("read_write", "write_imagef(image, (int2)(0), *out)", {"NonReadable"}, ["Write"]),
+        ("read_write", "*out = read_imagef(image, (int2)(0))", {"NonWritable"}, ["Read"]),
+        ("write_only", "*out = get_image_width(image)", {"NonReadable", "NonWritable"}, []),
+    ],
+)
+def test_an_image_rules_out_each_access_whose_feature_is_not_listed(access, body, expected, features):
+    found, listed = decorations(
+        f"kernel void k({access} image2d_t image, global float4 *out) {{ {body}; }}", target_env="vulkan1.2"
+    )
+    assert found["image"] == expected
+    assert listed == [f"shaderStorageImage{name}WithoutFormat" for name in features]

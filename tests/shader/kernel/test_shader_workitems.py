@@ -239,10 +239,6 @@ def test_asynchronous_copies(device, clang, level):
             "kernel void k(global int *o) { enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{ *o = 1; }); }",
             "device-side enqueue exists only on OpenCL",
         ),
-        (
-            "__attribute__((intel_reqd_sub_group_size(8))) kernel void k(global int *o) { *o = get_sub_group_id(); }",
-            "cannot require a sub-group size",
-        ),
     ],
 )
 def test_refusals(source, message):

@@ -1,14 +1,12 @@
-"""OpenGL's modules keep clear of what its drivers lack. lavapipe runs the same passes on a Vulkan module."""
+"""OpenGL's modules keep clear of what its drivers lack."""
 
 import re
 
+import numpy as np
 import pytest
-from differential import c_programs, ir_programs
-from differential.compare import compare
-from support import FIXTURES, Device, compile_cl, disassemble, validate
+from support import FIXTURES, compile_cl, disassemble, validate
 
-import llspv.pipeline
-from llspv.shader.opengl import adapt_to_opengl
+import llspv
 
 SOURCE = """
 constant uchar table[] = {3, 200, 7};
@@ -28,8 +26,8 @@ def result():
     return result
 
 
-def test_no_narrow_integers_or_aliased_blocks(result):
-    assert not re.search("Int8|Int16|Aliased", disassemble(result.binary))
+def test_no_narrow_integers(result):
+    assert not re.search("Int8|Int16", disassemble(result.binary))
     assert result.layout["features"] == []
 
 
@@ -49,23 +47,62 @@ def test_no_loop_is_its_own_continue_target(result):
     assert loops and all(header != latch for header, latch in loops)
 
 
-@pytest.mark.parametrize("generate", [ir_programs.generate, c_programs.generate], ids=["ir", "c"])
-def test_adapted_modules_give_the_same_values(monkeypatch, generate):
-    lower, translate = llspv.pipeline.lower_module, Device.translate
-
-    def adapt_and_lower(module, target, options):
-        adapt_to_opengl(module, {"kernels": [{"args": []}]})
-        return lower(module, target, options)
-
-    monkeypatch.setattr("llspv.pipeline.lower_module", adapt_and_lower)
-    # Before SPIR-V 1.3, buffers are words, as on OpenGL.
-    monkeypatch.setattr(Device, "translate", lambda device, ir: translate(device, ir, spirv_max_version="1.0"))
-    first = 2 * c_programs.PROGRAMS_PER_MODULE
-    assert compare([generate(seed) for seed in range(first, first + 4)], ["vulkan"]) == []
-
-
 def test_no_case_is_the_merge_block():
     result = llspv.translate_file(FIXTURES / "cases/cf_duplicate_edges.ll", target_env="opengl4.6")
     validate(result)
     switches = re.findall(r"OpSelectionMerge (\S+) None\s+OpSwitch \S+ \S+(.*)", disassemble(result.binary))
     assert switches and all(merge not in cases.split() for merge, cases in switches)
+
+
+ALIASING = """
+kernel void stores(global int *a, global int *b) { a[0] = 1; b[0] = 2; a[1] = a[0]; }
+kernel void loads(global int *a, global const int *b) { a[0] = 1; a[1] = b[0]; a[0] = 3; }"""
+
+
+@pytest.mark.parametrize(("kernel", "expected"), [("stores", [2, 2]), ("loads", [3, 1])])
+def test_two_arguments_may_be_one_buffer(opengl, kernel, expected):
+    result = opengl.translate(compile_cl(ALIASING), entry=kernel)
+    assert disassemble(result.binary).count("Aliased") == 2
+    words = np.zeros(2, "i4")
+    assert opengl.load(result.binary, result.layout).run(kernel, [words, words])[0].tolist() == expected
+
+
+def test_aliased_is_dropped_on_request(opengl):
+    assert "Aliased" not in disassemble(opengl.translate(compile_cl(ALIASING), workarounds="+opengl-aliased").binary)
+
+
+def test_halves_need_no_float16(opengl):
+    source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void h(global half *a) { a[0] = a[1] * a[2]; }"
+    result = opengl.translate(compile_cl(source))
+    assert "Float16" not in disassemble(result.binary)
+    assert result.layout["features"] == []
+    halves = np.array([0, 1.001, 3.003, 7], "f2")
+    assert opengl.load(result.binary, result.layout).run("h", [halves])[0].tolist() == [
+        halves[1] * halves[2],
+        *halves[1:],
+    ]
+
+
+def test_the_layout_says_that_float_modes_are_lost(opengl):
+    layout = opengl.translate(compile_cl("kernel void k(global float *p) { p[0] += p[1]; }")).layout
+    assert set(layout["lost"]) == {"shaderSignedZeroInfNanPreserveFloat32", "shaderRoundingModeRTEFloat32"}
+
+
+@pytest.mark.parametrize(
+    ("workaround", "body", "pattern"),
+    [
+        ("opengl-bitcasts", "p[0] = as_int2(p[1] * 0.1).y", "UnpackDouble2x32"),
+        ("opengl-signs", "p[0] = p[1] >> 3", "OpShiftRightArithmetic %int"),
+        (
+            "opengl-empty-constructs",
+            "do p[0] += 3; while (p[1]--)",
+            r"(%\w+) = OpLabel(?:(?!OpLabel).)*LoopMerge \S+ (?!\1 )",
+        ),
+    ],
+)
+def test_a_workaround_can_be_switched_off(opengl, workaround, body, pattern):
+    ir = compile_cl(f"kernel void k(global volatile int *p) {{ {body}; }}")
+    results = [opengl.translate(ir, workarounds=sign + workaround) for sign in "+-"]
+    assert [bool(re.search(pattern, disassemble(each.binary), re.S)) for each in results] == [True, False]
+    first, second = (opengl.load(each.binary, each.layout).run("k", [np.array([1, 77], "i4")])[0] for each in results)
+    assert first.tolist() == second.tolist()
