@@ -65,8 +65,10 @@ class Clang(NamedTuple):
             prelude.write_text(recipe.prelude)
             form = "-c" if self.version <= NEWEST_BITCODE else "-S"
             command = [self.path, "-include", str(prelude), *recipe.arguments, form, "-emit-llvm", "-o", "-"]
-            command += ["-MD", "-MF", str(depfile), "-MT", "module", source]
-            done = _run(command, given, None if shows_messages else subprocess.PIPE)
+            # The driver ignores -MD for the device side of HIP.
+            for word in ("-dependency-file", str(depfile), "-MT", "module", "-sys-header-deps"):
+                command += ["-Xclang", word]
+            done = _run([*command, source], given, None if shows_messages else subprocess.PIPE)
             messages = _diagnostics(done.stderr or b"")
             # An application that ignores SIGCHLD sees no status.
             if done.returncode or not done.stdout:

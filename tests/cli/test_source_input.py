@@ -66,6 +66,29 @@ def test_hlsl(cli):
     assert "hlsl.h" in Path("red.d").read_text()
 
 
+OFFLOADED = '#include "value.h"\nextern "C" __global__ void k(int *out) { out[threadIdx.x] = VALUE + threadIdx.x; }'
+PLAIN = """#include "value.h"
+#ifdef __cplusplus
+extern "C"
+#endif
+__attribute__((device_kernel))
+void k(__attribute__((opencl_global)) int *out) { out[0] = VALUE; out[1] = VALUE + 1; }"""
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [("k.cu", OFFLOADED), ("k.hip", OFFLOADED), ("k.c", PLAIN), ("k.cpp", PLAIN)],
+    ids=["cuda", "hip", "c", "c++"],
+)
+def test_other_languages(cli, opencl, name, source):
+    Path(name).write_text(source)
+    Path("value.h").write_text("#define VALUE 40\n")
+    assert cli(name, "--clang", tool("clang-22"), "--reflect", "-MD") == (0, b"", "")
+    program = opencl.load(Path("k.spv").read_bytes(), json.loads(Path("k.spv.json").read_text()))
+    assert program.run("k", [np.zeros(2, np.int32)], 2, 2)[0].tolist() == [40, 41]
+    assert "value.h" in Path("k.d").read_text()
+
+
 def test_the_folder_does_not_change_the_bytes(cli, monkeypatch):
     modules = []
     for folder in ("one", "another"):
