@@ -15,6 +15,7 @@ from ...ir.types import HAS_INT64, I64
 from ...ir.values import Function, Instruction, Module, Value
 from .lanes import has_wide_lanes, is_cheap_by_lanes
 from .pairs import RULES, has_short_cases, split_function, split_signature
+from .sums import expose_sums
 
 _WORD: Final = 1 << 32
 _LANE_OPERATIONS: Final = ("extractelement", "insertelement")
@@ -95,6 +96,8 @@ def narrow_indices(module: Module, lacks_int64: bool) -> None:
         ]
     for function in chosen:
         split_function(function, wide[function])
+    for function in wide:
+        expose_sums(function)
 
 
 def _calls_wide(function: Function) -> bool:

@@ -13,11 +13,11 @@ from ...ir.constants import Constant, Undef, known_bits
 from ...ir.ops import POINTER_CASTS
 from ...ir.types import I32, Type, handle, pointer
 from ...ir.values import Function, Instruction, Module, Value, Variable
+from ...legalize.words.stored_pointers import FIRST_HANDLE_SPACE, is_handle, is_opaque
 from ..memory.access import Place
-from ..memory.objects import FIRST_HANDLE_SPACE, Object
+from ..memory.objects import Object
 from ..memory.pointer_facts import TEXEL_POINTER, FunctionFacts, Pointer
 from ..memory.storage import BufferStorage
-from ..memory.stored_pointers import is_handle, is_opaque
 from ..memory.values import PointerValues
 from .images import HandleStorage
 from .roots import Root

@@ -20,7 +20,6 @@ from .duplicate_functions import merge_duplicates
 from .joined_objects import join_allocas
 from .lowering import FunctionLowering
 from .objects import WORKGROUP, Object
-from .offsets import expose_sums
 from .overlaps import Orders, refuse_overlap_tests
 from .pointer_facts import FunctionFacts
 from .points_to import PointsTo
@@ -91,8 +90,6 @@ class MemoryLowering:
         declarations.finish()
         merge_duplicates(module, self.shared)
         narrow_indices(module, "shaderInt64" in target.lacks)
-        for function in module.definitions():
-            expose_sums(function)
         list_operation_features(module, self.layout)
         if kernels and not target.descriptor_sets:
             self._follow_arguments(max([arguments.binding_count for arguments in kernels.values()]))

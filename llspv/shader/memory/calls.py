@@ -9,9 +9,9 @@ from ...ir.builder import Builder
 from ...ir.cfg import callees
 from ...ir.constants import Scalar
 from ...ir.values import Argument, Function, Instruction, Value, Variable
+from ...legalize.words.stored_pointers import is_opaque
 from .handles import Handles
 from .pointer_facts import Pointer
-from .stored_pointers import is_opaque
 from .values import PointerValues, is_same
 
 

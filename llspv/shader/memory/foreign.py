@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ...ir.constants import Constant, known_bits
 from ...ir.datalayout import DataLayout
-from ...ir.types import HAS_POINTER, I64, Type
-from ...ir.values import Argument, Instruction, Value
+from ...ir.types import HAS_POINTER, Type
+from ...ir.values import Instruction, Value
+from ...legalize.words.stored_pointers import HOLDS_ADDRESS, is_opaque
 from .objects import PROGRAM, Object
 from .pointer_facts import COPIES, FunctionFacts
-from .stored_pointers import HOLDS_ADDRESS, is_opaque
 
 
 def _constant_offset(facts: FunctionFacts, address: Value) -> int | None:
@@ -58,17 +58,24 @@ def mark_copies_from_host(facts: FunctionFacts) -> bool:
     """Gives whether an object was newly marked."""
     changed = False
     for use in facts.uses:
-        copied, value = copy_of(facts, use), use.operands[0]
+        copied = copy_of(facts, use)
         if copied is not None and any(object.holds_foreign for object in facts.pointers[copied[1]].objects):
-            destination, size = copied[0], copied[2]
-        elif use.op == "store" and isinstance(value, Argument) and value.type is I64:
-            destination, size = use.operands[1], 8
-        else:
-            continue
-        for object in facts.pointers[destination].objects:
-            if not object.holds_foreign and not _spares_pointers(facts, object, destination, size):
-                changed = object.holds_foreign = True
+            for object in facts.pointers[copied[0]].objects:
+                if not object.holds_foreign and not _spares_pointers(facts, object, copied[0], copied[2]):
+                    changed = object.holds_foreign = True
     return changed
+
+
+def may_store_number_as_pointer(facts: FunctionFacts) -> bool:
+    """Whether the function stores an integer where it may load a pointer, as a union lets it."""
+    layout = facts.function.module.layout
+    stores = [use.operands for use in facts.uses if use.op == "store" and use.detail != HOLDS_ADDRESS]
+    return any(
+        not object.from_host and not _spares_pointers(facts, object, address, layout.pointer_bits // 8)
+        for value, address in stores
+        if value.type is layout.size_type and not isinstance(value, Constant)
+        for object in facts.pointers[address].objects
+    )
 
 
 def _starts_outside(facts: FunctionFacts, number: Value) -> bool:

@@ -14,10 +14,10 @@ from ...ir.constants import Constant
 from ...ir.ops import POINTER_CASTS
 from ...ir.types import CONSTANT, GLOBAL, HAS_HANDLE, HAS_POINTER, LOCAL, VOID, Type
 from ...ir.values import Argument, Function, Instruction, Module
+from ...legalize.words.stored_pointers import stores_pointer
 from ...target import Target
 from ...transform.inline import inline_functions, inlined_size
 from .pointer_facts import COMPARISONS
-from .stored_pointers import stores_pointer
 
 # In instructions, with what is inlined into it. A shorter function has little to save by being shared.
 _WORTH_SHARING: Final = 36

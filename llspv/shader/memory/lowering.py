@@ -12,6 +12,7 @@ from ...ir.dead_code import remove_dead_code
 from ...ir.types import I32, I64, VOID, Type
 from ...ir.values import Instruction, Value, Variable
 from ...legalize.words.pairs import WORD_PAIR
+from ...legalize.words.stored_pointers import is_handle, is_opaque
 from . import access
 from .arguments import Arguments
 from .atomics import perform_atomic
@@ -21,7 +22,6 @@ from .handles import Handles
 from .objects import OWN, RESOURCE
 from .offsets import Offset, low_word
 from .pointer_facts import BARRIERS, FunctionFacts
-from .stored_pointers import is_handle, is_opaque
 from .stray_loads import StrayLoads
 from .transfers import transfer_rules
 from .usage import alignment_of, reads_handle

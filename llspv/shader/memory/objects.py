@@ -6,11 +6,10 @@ from typing import Final
 
 from ...ir.types import CONSTANT, FUNCTION, GENERIC, GLOBAL, LOCAL, PRIVATE, STORAGE_BUFFER, VOID, Type
 from ...ir.values import Value
+from ...legalize.words.stored_pointers import FIRST_HANDLE_SPACE
 
 # No value needs more: four doubles.
 MAX_ALIGNMENT: Final = 32
-# A handle is a pointer into an array of descriptors. Each type of handle has an address space, from this one on.
-FIRST_HANDLE_SPACE: Final = 1000
 
 # The kinds of object that have no memory: null, a constant made into a pointer, and an address from outside.
 NULL: Final = "null"

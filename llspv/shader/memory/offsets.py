@@ -9,19 +9,15 @@ from math import gcd
 from typing import Final
 
 from ...ir.builder import Builder
-from ...ir.cfg import instructions_of
 from ...ir.constants import Scalar, i32, known_bits
 from ...ir.datalayout import DataLayout
 from ...ir.types import I32, I64
-from ...ir.values import DISJOINT, NSW, NUW, Block, Function, Instruction, Value, resolve
-from ...legalize.memory import known_alignment
+from ...ir.values import NSW, NUW, Block, Instruction, Value, resolve
 
 # A signed index and its stride in bytes.
 Term = tuple[Value, int]
 
 _WORD_MASK: Final = 0xFFFFFFFF
-_ACCESSES: Final = ("OpAccessChain", "inttoptr")
-_INDEX_ARITHMETIC: Final = frozenset({"add", "sub", "mul", "shl", "or", "trunc", "zext", "sext"})
 
 
 class Offset:
@@ -165,32 +161,6 @@ class Indexer:
             index = b.add(self.apply(b, "mul", index, scale // common), self.apply(b, "mul", term, stride // common))
             scale = common
         return Offset(index, scale, offset.constant + constant)
-
-
-def expose_sums(function: Function) -> None:
-    """LLVM writes `4 * i + 1` with `or`. A driver joins adjacent accesses only where their indices say `add`."""
-    pending = [
-        index
-        for op in _ACCESSES
-        if "or" in function.ops
-        for each in instructions_of(function, op)
-        for index in each.operands
-    ]
-    seen: set[Value] = set()
-    while pending:
-        value = pending.pop()
-        if isinstance(value, Instruction) and value.op in _INDEX_ARITHMETIC and value not in seen:
-            seen.add(value)
-            pending += value.operands
-            if value.op == "or" and (value.flags & DISJOINT or _fills_low_zeros(value)):
-                value.op, value.flags = "add", 0
-                function.note(value)
-
-
-def _fills_low_zeros(value: Instruction) -> bool:
-    """Before LLVM 18 no flag says so."""
-    right = known_bits(value.operands[1])
-    return right is not None and right < known_alignment(value.operands[0], 1 << 16)
 
 
 def low_word(b: Builder, value: Value, signed: bool = True) -> Value:

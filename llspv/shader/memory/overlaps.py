@@ -10,9 +10,9 @@ from ...ir.constants import Constant, Undef, known_bits
 from ...ir.ops import POINTER_STEPS, PURE_OPS, is_pure
 from ...ir.types import VOID, Type
 from ...ir.values import Block, Function, Instruction, Value
+from ...legalize.words.stored_pointers import HOLDS_ADDRESS, is_opaque
 from .objects import MAX_ALIGNMENT, OWN, Object
 from .pointer_facts import COMPARISONS, FunctionFacts
-from .stored_pointers import HOLDS_ADDRESS, is_opaque
 from .units import natural_unit
 from .usage import ADDRESSES_REMEDY, alignment_of
 

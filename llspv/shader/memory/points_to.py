@@ -14,15 +14,22 @@ from ...ir.ops import POINTER_CASTS, PURE_OPS, TERMINATORS
 from ...ir.types import FUNCTION, GENERIC, HAS_POINTER, LOCAL
 from ...ir.values import Argument, Function, Instruction, Module, Symbol, Value
 from ...legalize.access import alignment_at
+from ...legalize.words.stored_pointers import (
+    HOLDS_ADDRESS,
+    convert_stored_pointers,
+    is_handle,
+    is_opaque,
+    stores_pointer,
+    was_stored,
+)
 from ...target import Target
 from .flow import Flow
-from .foreign import keeps_buffer_address, mark_copies_from_host, numbers_from_outside
+from .foreign import keeps_buffer_address, mark_copies_from_host, may_store_number_as_pointer, numbers_from_outside
 from .joined_objects import limit_candidates
 from .objects import BUFFER, BY_VALUE, DEVICE, MAX_ALIGNMENT, NULL, NUMBER, OWN, UNKNOWN, WORKGROUP, Object
 from .pointer_facts import BARRIERS, CHECKED_CAST, TEXEL_POINTER, FunctionFacts, Pointer, measure
 from .program_data import ProgramData
 from .stored_handles import follow_stored_handles
-from .stored_pointers import HOLDS_ADDRESS, convert_stored_pointers, is_handle, is_opaque, stores_pointer, was_stored
 
 # These have a pointer operand only if their result holds one.
 _PLAIN: Final = (PURE_OPS | TERMINATORS) - {"icmp", "ptrtoint"}
@@ -180,7 +187,7 @@ class PointsTo(Flow):
             raise Unsupported(f"'{op}' gives a pointer, which a shader cannot hold", "use an index instead")
         for source in sources:
             if not is_opaque(source.type):
-                raise Unsupported("the address of an interface variable is taken", "copy it to a local variable")
+                raise Unsupported("the address of a built-in variable is taken", "copy it to a local variable")
             self._node(facts, source).users.append(pointer)
 
     def _use(self, facts: FunctionFacts, instruction: Instruction) -> None:
@@ -222,10 +229,11 @@ class PointsTo(Flow):
     def _admit_unknown(self, facts: FunctionFacts, numbers: list[Value]) -> None:
         """Any number may be null. One that need not come from a pointer at all may be any address."""
         outside = numbers_from_outside(facts, numbers)
+        stores_only_pointers = not self._numbers_reach_device and not may_store_number_as_pointer(facts)
         for cast in facts.from_numbers:
             pointer, number = facts.pointers[cast], cast.operands[0]
             is_unknown = number in outside or not (pointer.objects or isinstance(number, Constant))
-            if number not in outside and was_stored(cast) and not self._numbers_reach_device:
+            if stores_only_pointers and number not in outside and was_stored(cast):
                 # Only the module wrote it, so what is no object's address is null.
                 self.add(pointer, (self.null,))
                 continue

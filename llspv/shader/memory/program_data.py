@@ -10,8 +10,8 @@ from ...ir.constants import Address, Aggregate, Null, Scalar, Undef, zero
 from ...ir.datalayout import DataLayout, round_up
 from ...ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, STORAGE_BUFFER, Type
 from ...ir.values import Module, Value, Variable
+from ...legalize.words.stored_pointers import is_opaque
 from .objects import OWN, PROGRAM, RESOURCE, WORKGROUP, Object
-from .stored_pointers import is_opaque
 
 # A larger constant table goes in the module's buffer, since drivers may give each invocation a copy of a Private one.
 KERNEL_TABLE_BYTES: Final = 1024

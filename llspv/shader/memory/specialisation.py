@@ -12,8 +12,8 @@ from ...ir.calls import CallGraph
 from ...ir.cfg import instructions_of
 from ...ir.copying import copy_function
 from ...ir.values import Function, Instruction, Module, Value
+from ...legalize.words.stored_pointers import is_opaque
 from .inlining import passes_pointers
-from .stored_pointers import is_opaque
 
 # Of one function for one kernel. Further calls share one more, which keeps the output linear.
 _MOST_COPIES: Final = 16

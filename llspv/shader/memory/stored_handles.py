@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ...ir.values import Value
+from ...legalize.words.stored_pointers import is_handle
 from .flow import Flow
 from .foreign import copy_of
 from .objects import RESOURCE, Object
 from .pointer_facts import FunctionFacts, Pointer
-from .stored_pointers import is_handle
 
 
 def follow_stored_handles(flow: Flow, functions: list[FunctionFacts]) -> None:

@@ -10,9 +10,9 @@ from ...ir.scopes import BUFFER_MEMORY
 from ...ir.values import VOLATILE, Instruction, Value
 from ...legalize.memory import known_alignment
 from ...legalize.words.pairs import WORD_PAIR
+from ...legalize.words.stored_pointers import is_handle, is_opaque
 from .objects import MAX_ALIGNMENT, NUMBER, RESOURCE, UNKNOWN, Object
 from .pointer_facts import BARRIERS, COMPARISONS, COPIES, FunctionFacts, Pointer
-from .stored_pointers import is_handle, is_opaque
 
 ADDRESSES_REMEDY: Final = "pass --pointers addresses, which makes buffers device addresses"
 

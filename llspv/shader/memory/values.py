@@ -10,6 +10,7 @@ from ...ir.constants import Literal, Scalar, Undef, constant, i32
 from ...ir.ops import POINTER_CASTS
 from ...ir.types import BOOL, FUNCTION, GLOBAL, I32, I64, LOCAL, VOID, Type
 from ...ir.values import Instruction, Value
+from ...legalize.words.stored_pointers import is_opaque
 from .access import Place, Storage
 from .addresses import Addresses
 from .declarations import Declarations
@@ -17,7 +18,6 @@ from .flow import switch_on_tag
 from .objects import DEVICE, Object
 from .offsets import ORIGIN, START, Indexer, Offset, decompose, low_word
 from .pointer_facts import CHECKED_CAST, TEXEL_POINTER, FunctionFacts, Pointer, measure
-from .stored_pointers import is_opaque
 
 _STORAGE_CLASSES: Final[dict[int | str, int]] = {
     5: GLOBAL, "CrossWorkgroup": GLOBAL, 4: LOCAL, "Workgroup": LOCAL, 7: FUNCTION, "Function": FUNCTION,

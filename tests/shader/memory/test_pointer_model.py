@@ -290,7 +290,7 @@ def test_pointers_that_are_only_ever_null(device, level):
 def test_an_address_from_the_host_is_found_in_a_union():
     source = """kernel void f(ulong address, int at) {
       union { ulong number; global int *pointer; } kept[2] = {};
-      kept[at].number = address;
+      kept[at].number = address + 4;
       *kept[1].pointer = 1;
     }"""
     with pytest.raises(llspv.TranslationError, match="--pointers addresses"):

@@ -1,4 +1,4 @@
-"""Pointers in memory and in aggregates become numbers, so that afterwards a pointer is only ever a value of its own."""
+"""Pointers in memory and in aggregates become words, so that afterwards a pointer is only ever a value of its own."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from ...ir.builder import Builder, Rule, rewrite
 from ...ir.constants import Aggregate, Constant, Undef, zero
 from ...ir.types import HAS_POINTER, I32, VOID, Type, array, lanes, struct
 from ...ir.values import Function, Instruction, Value
-from .objects import FIRST_HANDLE_SPACE
 
 # The `detail` of a load or store whose value holds an address.
 HOLDS_ADDRESS: Final = "address"
+# HLSL's handles are pointers too, but are stored in their own way. Each type has an address space, from this one on.
+FIRST_HANDLE_SPACE: Final = 1000
 
 
 def is_opaque(type: Type) -> bool:
@@ -19,7 +20,6 @@ def is_opaque(type: Type) -> bool:
 
 
 def is_handle(type: Type) -> bool:
-    """Of HLSL's handles, which are pointers by now."""
     return type.space >= FIRST_HANDLE_SPACE
 
 
