@@ -115,7 +115,7 @@ _C11: Final = {
     "flag_clear": Row("p*", expand=_clear_flag),
 }
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     **{f"{prefix}_{name}": row for name, row in _LEGACY.items() for prefix in ("atomic", "atom")},
     **{f"atomic_{name}{suffix}": row for name, row in _C11.items() for suffix in ("", "_explicit")},
 }

@@ -85,7 +85,7 @@ def _widened_bytes(builder: Builder, value: Value, signed: bool) -> Value:
 
 _PACKED: Final = ("uu_uint", "ss_int", "us_int", "su_int")
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     "bitfield_insert": Row("iiii", "OpBitFieldInsert", _insert),
     "bitfield_extract_signed": Row("iii", "OpBitFieldSExtract", _extract),
     "bitfield_extract_unsigned": Row("iii", "OpBitFieldUExtract", _extract),

@@ -87,4 +87,4 @@ def _rows() -> dict[str, Row]:
     return rows
 
 
-ROWS: Final = _rows()
+ROWS: Final[dict[str, Row]] = _rows()

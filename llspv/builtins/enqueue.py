@@ -129,7 +129,7 @@ def erase_block_addresses(module: Module) -> None:
             variable.initializer = Aggregate(literal.type, members)
 
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     "get_default_queue": Row("", "OpGetDefaultQueue", _plain, "Q"),
     "create_user_event": Row("", "OpCreateUserEvent", _plain, "D"),
     "retain_event": Row("D", "OpRetainEvent", _plain),

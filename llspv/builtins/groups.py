@@ -224,7 +224,7 @@ def _collectives() -> dict[str, Row]:
     return rows
 
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     **{f"work_group_{name}": row for name, row in _EITHER_GROUP.items()},
     **{f"sub_group_{name}": row for name, row in _SUB_GROUP.items()},
     "intel_sub_group_broadcast": _EITHER_GROUP["broadcast"],

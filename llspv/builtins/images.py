@@ -128,7 +128,7 @@ def _levels(call: Call) -> None:
 
 _SIGNEDNESS: Final = {"f": "", "h": "", "i": "signed", "ui": "unsigned"}
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     **{f"read_image{kind}": Row("Ii Iii ISn ISff ISfff", sign, _read) for kind, sign in _SIGNEDNESS.items()},
     **{f"write_image{kind}": Row("Iin Iiin", sign, _write) for kind, sign in _SIGNEDNESS.items()},
     **{name: Row("I", expand=_extent) for name in _AXES},

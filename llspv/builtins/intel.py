@@ -152,7 +152,7 @@ _BLOCKS: Final = [
     element + length for element in ("", "_uc", "_us", "_ui", "_ul") for length in LENGTHS if length != "3"
 ]
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     "intel_sub_group_shuffle": Row("ni", "OpSubgroupShuffleINTEL", _either),
     "intel_sub_group_shuffle_xor": Row("ni", "OpSubgroupShuffleXorINTEL", _either),
     "intel_sub_group_shuffle_down": Row("nni", "OpSubgroupShuffleDownINTEL", _either),

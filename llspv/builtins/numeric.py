@@ -70,7 +70,7 @@ _GEOMETRIC: Final = ("dot", "length", "distance", "normalize", "fast_length", "f
 _APPROXIMATE: Final = "cos exp exp2 exp10 log log2 log10 recip rsqrt sin sqrt tan"
 _BY_SIGN: Final = "- ocl.s_{} ocl.u_{}"
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     **rows(
         "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi erfc erf exp exp2 exp10 expm1 "
         "fabs floor ilogb lgamma log log2 log10 log1p logb rint round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma "

@@ -37,7 +37,7 @@ def _rows(verb: str, pipe: str, access: str) -> dict[str, Row]:
     return rows
 
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     **_rows("read", "R", "ro"),
     **_rows("write", "W", "wo"),
     "is_valid_reserve_id": Row("T", expand=_is_valid),

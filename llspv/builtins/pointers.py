@@ -55,7 +55,7 @@ def _get_fence(call: Call) -> Value:
     return call.builder.lshr(semantics, 8)
 
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     **{name: Row("p", expand=_to_named_space) for name in _STORAGE_CLASSES},
     "get_fence": Row("p", expand=_get_fence),
     "printf": Row("p*", expand=printf),

@@ -136,10 +136,9 @@ def _repair(function: Function, flow: _Flow, types: dict[Value, Type], former: d
                     instruction.operands[index] = _convert(builder, operand, wanted)
                     before.setdefault(place, []).extend(builder.block.instructions)
             if instruction in types:
-                function.traits |= HAS_HANDLE
                 if instruction.op == "bitcast":
                     instruction.op = "freeze"
-                    function.ops.add("freeze")
+                function.note(instruction)
     if any(argument in types for argument in function.arguments):
         function.traits |= HAS_HANDLE
     if before:

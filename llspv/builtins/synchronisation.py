@@ -106,7 +106,7 @@ def _prefetch(call: Call) -> None:
     call.become("ocl.prefetch", call.operands, _element(call))
 
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     "barrier": Row("i", expand=barrier),
     "work_group_barrier": Row("i ii", expand=barrier),
     "sub_group_barrier": Row("i ii", expand=barrier),

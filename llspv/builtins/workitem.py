@@ -47,7 +47,7 @@ def _words(call: Call) -> Value:
     return call.builder.resize(value, call.type.scalar)
 
 
-ROWS: Final = {
+ROWS: Final[dict[str, Row]] = {
     "get_global_id": Row("i", "GlobalInvocationId", _by_dimension),
     "get_global_size": Row("i", "GlobalSize", _by_dimension),
     "get_global_offset": Row("i", "GlobalOffset", _by_dimension),

@@ -164,7 +164,7 @@ def _as_integer(type: Type) -> Type:
     if type.kind == "struct":
         return struct(tuple([_as_integer(field) for field in type.fields]), type.packed)
     if type.kind == "array":
-        return array(_as_integer(type.element), type.count)
+        return array(_as_integer(type.element), type.count, type.decorations, type.spec_id)
     return vector(I16, type.count) if type.is_vector else I16
 
 

@@ -8,8 +8,8 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import DROP, Builder, Rule
-from ..ir.constants import Literal, constant, known_bits
-from ..ir.types import BOOL, F16, I16, I32, ODD_VECTOR, Type, integer
+from ..ir.constants import Literal, Scalar, constant, known_bits
+from ..ir.types import BOOL, F16, F32, I16, I32, ODD_VECTOR, Type, integer
 from ..ir.values import CONTRACT, Instruction, Value
 from ..target import Target
 from .arithmetic import clamp
@@ -46,6 +46,8 @@ _STATED_FUNCTIONS: Final = (
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "erf", "erfc", "exp", "exp10", "exp2",
     "expm1", "hypot", "log", "log10", "log1p", "log2", "pow", "rsqrt", "sin", "sinh", "sqrt", "tan", "tanh",
 )  # fmt: skip
+_MAX_ERROR: Final = "SPV_INTEL_fp_max_error"
+_DIVISION_ULP: Final = 2.5
 _ROUNDING_MODES: Final = {
     "round.tonearest": "RTE",
     "round.towardzero": "RTZ",
@@ -205,6 +207,17 @@ def _with_accuracy(op: str, b: Builder, instruction: Instruction) -> Value:
     return b.insert(plain)
 
 
+def _checking_accuracy(rule: Rule, b: Builder, instruction: Instruction) -> Value | None:
+    """For a module that cannot state the bound. Unasked, DPC++ writes none below OpenCL's bound for division."""
+    for name, *bound in instruction.decorations:
+        if name == "FPMaxErrorDecorationINTEL" and Scalar(F32, int(bound[0])).real < _DIVISION_ULP:
+            raise Unsupported(
+                f"'{instruction.op}' asks for more accuracy than OpenCL promises",
+                f"on OpenCL pass --spirv-ext=+{_MAX_ERROR}, or compile without -ffp-accuracy",
+            )
+    return rule(b, instruction)
+
+
 def _store_sine_and_cosine(b: Builder, instruction: Instruction) -> Value:
     x, sine_at, cosine_at = instruction.operands
     for op, address in (("ocl.sin", sine_at), ("ocl.cos", cosine_at)):
@@ -253,7 +266,13 @@ RULES: Final[dict[str, Rule]] = {
     "llvm.fpbuiltin.ldexp": partial(_with_exponent, "ocl.ldexp"),
     "llvm.fpbuiltin.sincos": _store_sine_and_cosine,
 }
+# The other operations are always correctly rounded.
+_CHECKING_RULES: Final[dict[str, Rule]] = {
+    f"llvm.fpbuiltin.{name}": partial(_checking_accuracy, RULES[f"llvm.fpbuiltin.{name}"])
+    for name in [*_STATED_FUNCTIONS, "fdiv", "sincos"]
+}
 
 
 def float_rules(target: Target) -> dict[str, Rule]:
-    return RULES | {"llvm.fmuladd": multiply_then_add} if target.splits_fmuladd else RULES
+    changes = {} if target.allows(_MAX_ERROR) and not target.shader else _CHECKING_RULES
+    return RULES | changes | ({"llvm.fmuladd": multiply_then_add} if target.splits_fmuladd else {})

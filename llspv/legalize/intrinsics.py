@@ -26,6 +26,8 @@ def expand_intrinsics(module: Module, target: Target, import_prefixes: Sequence[
     traits = 0
     for function in list(module.functions.values()):
         traits |= function.traits
+        for argument in function.arguments:
+            traits |= argument.pointee.traits
         if not function.ops.isdisjoint(renames):
             _rename(function, renames)
         _add_rare_rules(rules, function.ops.difference(rules), target, import_prefixes)

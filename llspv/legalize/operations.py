@@ -85,7 +85,7 @@ def legalize_operations(function: Function, target: Target) -> None:
             if op in booleans.CONVERSIONS:
                 if instruction.operands[0].type.scalar is BOOL:
                     booleans.to_select(instruction)
-                    function.ops.add("select")
+                    function.note(instruction)
             elif _needs_rule(instruction, target.shader):
                 found.add(op)
     if found:

@@ -7,22 +7,14 @@ argument, a result, a member of an aggregate) the parts are packed into a struct
 
 from __future__ import annotations
 
-from typing import Final
-
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, Rule, rewrite
 from ..ir.constants import Aggregate, Constant, Null, Undef, zero
 from ..ir.dead_code import remove_dead_code
+from ..ir.ops import OPS
 from ..ir.types import Type, array, struct
 from ..ir.values import Argument, Block, Function, Instruction, Module, Value, resolve
 from .access import load_members, store_members
-
-# Every operation that an expansion may emit on an illegal type.
-_EMITTED: Final = (
-    "add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor", "icmp", "select",
-    "trunc", "zext", "sext", "bitcast", "ptrtoint", "inttoptr", "uitofp", "sitofp", "fptoui", "fptosi", "load", "store",
-    "getelementptr", "construct", "extractelement", "insertelement", "extractvalue", "insertvalue",
-)  # fmt: skip
 
 
 class Parts(Value):
@@ -136,7 +128,7 @@ class Splitter:
             if new is not old:
                 old.replacement = self.unpack(prologue, old.type, new)
         function.blocks[0].instructions[:0] = prologue.block.instructions
-        rules: dict[str, Rule] = dict.fromkeys([*function.ops, *_EMITTED], self._rule)
+        rules: dict[str, Rule] = dict.fromkeys([*function.ops, *OPS], self._rule)
         rules.pop("phi", None)
         rewrite(function, rules)
         if "phi" in function.ops:

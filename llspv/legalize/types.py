@@ -48,8 +48,5 @@ def legalize_types(module: Module, target: Target) -> None:
 def _traits(module: Module) -> int:
     traits = 0
     for function in module.functions.values():
-        function.traits |= function.result.traits
-        for argument in function.arguments:
-            function.traits |= argument.type.traits
         traits |= function.traits
     return traits

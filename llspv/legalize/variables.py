@@ -14,7 +14,7 @@ from ..ir.builder import Builder
 from ..ir.calls import CallGraph, callee_of, separate_faces
 from ..ir.constants import Address, Aggregate, Null, addresses_in, constant, zero
 from ..ir.ops import POINTER_STEPS
-from ..ir.types import CONSTANT, FUNCTION, GENERIC, GLOBAL, I8, VOID, array, pointer
+from ..ir.types import CONSTANT, FUNCTION, GENERIC, GLOBAL, HAS_POINTER, I8, VOID, array, pointer
 from ..ir.values import Block, Function, Instruction, Module, Value, Variable
 
 _MOVE: Final = "put it in the global address space, addrspace(1)"
@@ -35,6 +35,7 @@ def move_generic_variables(module: Module) -> None:
 def copy_private_constants(module: Module) -> None:
     _find_unwritten(module)
     _point_to_global_twins(module)
+    _withhold_escaping(module)
     _PrivateCopies(module).run()
     module.variables = {name: each for name, each in module.variables.items() if not _is_private(each)}
 
@@ -113,6 +114,27 @@ def _point_to_global_twins(module: Module) -> None:
     for holder in holders:
         if holder.initializer is not None:
             holder.initializer = redirect(holder.initializer, holder)
+
+
+def _withhold_escaping(module: Module) -> None:
+    """Called from another module, a function that returns a constant's address would return that of a dead copy."""
+    returning: set[Function | None] = set()
+    for function in CallGraph(module).callees_first():
+        derived: set[Value] = set()
+        for instruction in _instructions(function) if function.result.traits & HAS_POINTER else ():
+            carries = instruction.op == "ret" or instruction.type.traits & HAS_POINTER
+            is_given = any(_is_private(operand) or operand in derived for operand in instruction.operands)
+            if instruction.callee in returning or (carries and is_given):
+                derived.add(instruction)
+                if instruction.op == "ret":
+                    returning.add(function)
+        if function in returning and function.linkage == "external":
+            if not module.entry_points():
+                remedy = "join this module to its kernels with --link, or put the constant in addrspace(2)"
+                raise Unsupported(
+                    "an exported function returns the address of a private constant", remedy, None, function
+                )
+            function.linkage = "internal"
 
 
 class _PrivateCopies:

@@ -30,7 +30,7 @@ _PARAMETER_ATTRIBUTES: Final = {
 # The most that drivers built on LLVM 13 and earlier can read back. An access may promise less than it knows.
 MAX_ALIGNMENT: Final = 1 << 29
 _OPTNONE: Final = ("SPV_EXT_optnone", "SPV_INTEL_optnone")
-# Decorations that change no result, and that a module goes without unless their extension is allowed.
+# Decorations that a module can go without, unless their extension is allowed.
 _HINTS: Final = {
     "CacheControlLoadINTEL": "SPV_INTEL_cache_controls",
     "CacheControlStoreINTEL": "SPV_INTEL_cache_controls",

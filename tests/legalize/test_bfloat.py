@@ -134,6 +134,14 @@ def test_in_tables_arguments_and_atomics(api):
     assert list(run[0]) == [rounded(7), 0]
 
 
+def test_in_a_struct_whose_bfloat_is_never_read(api):
+    ir = f"""{HEADER}define spir_kernel void @test(ptr addrspace(1) %out, ptr byval({{ i16, bfloat }}) %pair) {{
+      %x = load i16, ptr %pair
+      store i16 %x, ptr addrspace(1) %out
+      ret void }}"""
+    assert api.run(ir, "test", [np.zeros(2, np.uint16), bytes([5, 0, 1, 1])])[0][0] == 5
+
+
 def test_an_instruction_on_bfloat_needs_the_extension(opencl):
     ir = f"""{HEADER}declare bfloat @__spirv_Dot(<2 x bfloat>, <2 x bfloat>)
     define bfloat @f(<2 x bfloat> %x) {{

@@ -91,3 +91,10 @@ def test_a_private_variable_that_nothing_writes_is_a_constant(opencl):
     assert opencl.run(ir, "test", [np.zeros(1, np.int32)])[0][0] == 4
     with pytest.raises(llspv.TranslationError, match="'initial' is in the private address space"):
         llspv.translate(ir.replace("ret void", "store i32 0, ptr %second ret void"))
+
+
+def test_a_private_address_never_leaves_its_module(opencl):
+    ir = HEADER + NAMES.replace("(S)", "(0)")
+    assert '"name" Export' not in opencl.translate(ir).assembly()
+    with pytest.raises(llspv.TranslationError, match="in function 'name': an exported function returns the address"):
+        llspv.translate(ir[: ir.index("define spir_kernel")])

@@ -216,3 +216,22 @@ def test_fmuladd_is_split_on_request(opencl):
     text = opencl.translate(ir, splits_fmuladd=True).assembly()
     assert "OpFMul" in text and "mad" not in text and "ContractionOff" not in text
     assert opencl.run(ir, "test", [np.float32([2, 3, 4])], splits_fmuladd=True)[0][0] == 10
+
+
+def test_a_stated_accuracy_is_passed_on_or_refused(opencl):
+    ir = f"""{TRIPLE}declare void @llvm.fpbuiltin.sincos.f32(float, ptr, ptr)
+    declare float @llvm.fpbuiltin.exp2.f32(float)
+    define spir_kernel void @test({GLOBAL} %out, float %x) {{
+      %sine = alloca float
+      %cosine = alloca float
+      call void @llvm.fpbuiltin.sincos.f32(float %x, ptr %sine, ptr %cosine) "fpbuiltin-max-error"="4.0"
+      %one = load float, ptr %cosine
+      %two = call float @llvm.fpbuiltin.exp2.f32(float %one) "fpbuiltin-max-error"="3.0"
+      store float %two, {GLOBAL} %out
+      ret void
+    }}"""
+    assert opencl.run(ir, "test", [np.zeros(1, np.float32), np.float32(0)])[0][0] == pytest.approx(2)
+    tight = ir.replace('"3.0"', '"0.5"')
+    refused_without(tight, "SPV_INTEL_fp_max_error")
+    text = disassemble(opencl.translate(tight, spirv_ext="+SPV_INTEL_fp_max_error").binary)
+    assert re.findall(r"FPMaxErrorDecorationINTEL (\S+)", text) == ["4", "4", "0.5"]
