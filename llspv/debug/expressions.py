@@ -26,7 +26,8 @@ _IN_SPACE: Final = ["DW_OP_swap", "DW_OP_xderef"]
 @lru_cache(maxsize=256)
 def parse_expression(text: str) -> tuple[Expression | None, tuple[int, int] | None]:
     """The operations, or None if the sets lack one; then the offset and size of its bits, if it is about only some."""
-    words = text[text.find("(") + 1 : -1].replace(",", " ").split()
+    # `DW_OP_lit7` is short for `DW_OP_constu, 7`.
+    words = text[text.find("(") + 1 : -1].replace("DW_OP_lit", "DW_OP_constu ").replace(",", " ").split()
     fragment = None
     if words[-3:-2] == ["DW_OP_LLVM_fragment"]:
         words, fragment = words[:-3], (int(words[-2]), int(words[-1]))

@@ -92,11 +92,12 @@ def differences(olds: list[State], new: State) -> dict[Piece, Difference]:
         difference = found.get(piece)
         if difference is None:
             difference = found[piece] = Difference()
+        # Of several old states, one may descend from a state on the way to the new one.
+        if state is not towards_new or len(olds) > 1:
+            difference.olds.append(state)
         if state is towards_new:
             towards_new = parent
             difference.new = difference.new or state
-        if state is not new or len(olds) > 1:
-            difference.olds.append(state)
         inherited[piece] = state.previous
         if parent not in seen:
             seen.add(parent)
