@@ -13,26 +13,12 @@ from typing import Any, TypeVar
 
 from .caches import CACHES
 from .diagnostics import Diagnostic, OptionError, TranslationError
-from .frontend.llvm_process import FreshIr, LlvmProcess
+from .frontend.llvm_process import FreshIr as FreshIr
+from .frontend.llvm_process import LlvmProcess
 from .layout import Layout
 from .options import MAX_INPUT_BYTES, Options
 from .system import after_fork_in_child, core_count
 from .target import Target
-
-__all__ = [
-    "Diagnostic",
-    "FreshIr",
-    "OptionError",
-    "Result",
-    "TranslationError",
-    "link",
-    "shut_down",
-    "translate",
-    "translate_file",
-    "translate_many",
-    "translate_source",
-    "warm_up",
-]
 
 
 class Result:

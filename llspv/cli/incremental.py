@@ -97,7 +97,8 @@ class Record:
         rivals: list[str] = []
         for recipe in filter(None, (source.recipe for source in job.inputs)):
             description, searched = self._describe(recipe)
-            if any(is_unforeseeable for _, _, is_unforeseeable in summaries):
+            given = encode(" ".join(recipe.arguments))
+            if b"__has_" in given or _UNFORESEEABLE.search(given) or any(unsure for _, _, unsure in summaries):
                 raise _Unsure
             folders = tuple(dict.fromkeys([".", *searched, *map(os.path.dirname, files)]))
             names = [*files[1:], *(name for _, asked_for, _ in summaries for name in asked_for)]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import api
+from ..diagnostics import OptionError, TranslationError
 from ..options import MAX_INPUT_BYTES, Options
 from ..system import change_time
 from .console import BAD_INPUT, BAD_USAGE, DONE, FileError, ReaderGone, describe_unexpected, encode, say
@@ -80,8 +81,9 @@ class Runner:
         name, content = display_name(source.path), read_file(source.path, MAX_INPUT_BYTES)
         if not (source.recipe and self._plan.clang):
             return content, ()
-        # A stream can be read only once.
-        is_file = source.path != "-" and os.path.isfile(source.path) and not source.path.startswith("/dev/std")
+        # A stream can be read only once, and clang does not inherit this process's descriptors.
+        is_stream = source.path == "-" or source.path.startswith(("/dev/std", "/dev/fd/", "/proc/self/"))
+        is_file = not is_stream and os.path.isfile(source.path)
         ir, headers, _, as_text = self._plan.clang.compile(source.recipe, name, content, is_file, shows_messages=True)
         for product in filter(os.path.exists, job.products):
             if any(os.path.exists(header) and os.path.samefile(header, product) for header in headers):
@@ -149,8 +151,8 @@ class Runner:
 
 def _failure(job: Job, error: Exception) -> Outcome:
     name = display_name(job.source)
-    if isinstance(error, (api.TranslationError, FileError, ReaderGone)):
+    if isinstance(error, (TranslationError, FileError, ReaderGone)):
         return Outcome(job, BAD_INPUT, str(error))
-    if isinstance(error, api.OptionError):
+    if isinstance(error, OptionError):
         return Outcome(job, BAD_USAGE, f"{name}: error: {error}")
     return Outcome(job, *describe_unexpected(name, error))

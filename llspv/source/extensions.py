@@ -46,9 +46,10 @@ ROWS = {
     "__opencl_c_integer_dot_product_input_4x8bit __opencl_c_integer_dot_product_input_4x8bit_packed": Needs(),
     "cl_khr_fp16": Needs(),
     "cl_khr_fp64 __opencl_c_fp64": Needs(feature="shaderFloat64"),
-    "cl_khr_int64_base_atomics cl_khr_int64_extended_atomics": Needs(_BOTH, feature="shaderBufferInt64Atomics"),
+    "cl_khr_int64_base_atomics cl_khr_int64_extended_atomics": Needs(feature="shaderBufferInt64Atomics"),
     "__opencl_c_images __opencl_c_3d_image_writes cl_khr_3d_image_writes cl_khr_depth_images": Needs(),
-    "cl_khr_srgb_image_writes cl_khr_gl_msaa_sharing cl_khr_mipmap_image": Needs(_BOTH),
+    "cl_khr_srgb_image_writes cl_khr_gl_msaa_sharing": Needs(),
+    "cl_khr_mipmap_image": Needs(_BOTH),
     "__opencl_c_ext_image_raw10_raw12 __opencl_c_ext_image_unorm_int_2_101010": Needs((OPENCL,)),
     "__opencl_c_ext_image_unsigned_10x6_12x4_14x2 cl_khr_mipmap_image_writes": Needs((OPENCL,)),
     "__opencl_c_read_write_images __opencl_c_program_scope_global_variables": Needs(scoped_memory=True),
@@ -56,7 +57,7 @@ ROWS = {
     "__opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst": Needs(scoped_memory=True),
     "__opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions": Needs(scoped_memory=True),
     "cl_ext_float_atomics " + _FLOAT_ATOMICS.format(32): Needs(scoped_memory=True),
-    _FLOAT_ATOMICS.format(64): Needs(_BOTH, scoped_memory=True, feature="shaderFloat64"),
+    _FLOAT_ATOMICS.format(64): Needs(scoped_memory=True, feature="shaderFloat64"),
     _FLOAT_ATOMICS.format(16): Needs(scoped_memory=True),
     "__opencl_c_ext_fp16_global_atomic_load_store __opencl_c_ext_fp16_local_atomic_load_store": Needs(
         scoped_memory=True
