@@ -139,20 +139,6 @@ def _from_half(builder: Builder, instruction: Instruction) -> Value | None:
     return None
 
 
-_RULES: Final[dict[str, dict[str, Rule]]] = {
-    "byte-swaps": {"or": _join_bytes, "xor": _join_bytes, "ocl.rotate": _rotate},
-    "narrow-signs": {
-        "sub": _subtract,
-        "mul": _multiply,
-        "trunc": _truncate,
-        "glsl.SAbs": _magnitude,
-        "OpBitCount": _population,
-        "ocl.popcount": _population,
-    },
-    "conversions": {"fptoui": _to_unsigned, "fpext": _from_half},
-}
-
-
 def _before(first: Rule, second: Rule) -> Rule:
     def rule(builder: Builder, instruction: Instruction) -> Value | None:
         result = first(builder, instruction)
@@ -163,5 +149,12 @@ def _before(first: Rule, second: Rule) -> Rule:
 
 def with_workarounds(rules: dict[str, Rule], target: Target) -> dict[str, Rule]:
     """Each workaround is tried before the ordinary rule for its operation."""
-    active = {op: rule for name, table in _RULES.items() if target.works_round(name) for op, rule in table.items()}
+    active: dict[str, Rule] = {}
+    if target.works_round("byte-swaps"):
+        active |= {"or": _join_bytes, "xor": _join_bytes, "ocl.rotate": _rotate}
+    if target.works_round("narrow-signs"):
+        active |= {"sub": _subtract, "mul": _multiply, "trunc": _truncate, "glsl.SAbs": _magnitude}
+        active |= {"OpBitCount": _population, "ocl.popcount": _population}
+    if target.works_round("conversions"):
+        active |= {"fptoui": _to_unsigned, "fpext": _from_half}
     return rules | {op: _before(rule, rules[op]) if op in rules else rule for op, rule in active.items()}

@@ -31,6 +31,7 @@ LONGS = np.array([3, 2**63 + 12345], "u8")
     [
         ("pixels", 2, BYTES, np.minimum(BYTES.astype(int) * 2, 255)),
         ("bytes", 8, BYTES, BYTES + 1),
+        ("hash", 2, LONGS, LONGS * np.uint64(0x9E3779B97F4A7C15) >> 7),
         ("flag", 1, np.int32([3, 11, 6]), [1, 11, 6]),
     ],
 )
