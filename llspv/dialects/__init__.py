@@ -8,7 +8,7 @@ from __future__ import annotations
 from ..frontend.triples import is_offload
 from ..ir.cfg import instructions_of
 from ..ir.constants import addresses_in
-from ..ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, VOID
+from ..ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, ODD_SPACE, VOID
 from ..ir.values import Function, Module, Value
 
 
@@ -18,7 +18,14 @@ def is_dialect(module: Module) -> bool:
         return True
     if "vulkan" in module.triple or any(function.execution_model != "Kernel" for function in module.entry_points()):
         return False
-    return any(name.startswith(("llvm.spv.", "__nv_", "__ocml_")) for name in module.functions) or is_flat(module)
+    prefixes = ("llvm.spv.", "llvm.newer.spv.", "__nv_", "__ocml_")
+    return any(name.startswith(prefixes) for name in module.functions) or has_odd_spaces(module) or is_flat(module)
+
+
+def has_odd_spaces(module: Module) -> bool:
+    traits = [function.traits for function in module.functions.values()]
+    traits += [variable.type.traits | variable.content.traits for variable in module.variables.values()]
+    return any(each & ODD_SPACE for each in traits)
 
 
 def is_flat(module: Module) -> bool:

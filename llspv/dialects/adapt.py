@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from ..diagnostics import Unsupported
@@ -9,19 +10,23 @@ from ..frontend.triples import is_offload
 from ..ir.builder import Builder, Rule, rewrite
 from ..ir.calls import CallGraph, callee_of
 from ..ir.dead_code import remove_dead_code
-from ..ir.types import CODE, CONSTANT, FUNCTION, GENERIC, GLOBAL, INPUT, LOCAL
+from ..ir.types import CODE, CONSTANT, FUNCTION, GENERIC, GLOBAL, INPUT, LOCAL, PRIVATE, USM_DEVICE, USM_HOST
 from ..ir.values import Function, Instruction, Module, Value
 from ..runtime.library import trap_at_dead_ends
 from ..target import Target
 from ..transform.promote import promote_module
-from . import amdgcn, is_flat, nvptx, spirv
+from . import amdgcn, has_odd_spaces, is_flat, nvptx, spirv
 from .dialect import Dialect, nothing_to_prepare
-from .pointers import map_spaces, refuse_short_pointers
+from .pointers import define_in_named_spaces, map_spaces, refuse_short_pointers
 from .warps import Warp, demand_width
 
-_SPIR_SPACES: Final = {space: space for space in (FUNCTION, GLOBAL, CONSTANT, LOCAL, GENERIC, INPUT)} | {CODE: GENERIC}
+# SYCL's two kinds of unified memory are both global memory.
+_SPIR_SPACES: Final = {
+    **{space: space for space in (FUNCTION, GLOBAL, CONSTANT, LOCAL, GENERIC, INPUT, PRIVATE)},
+    **{USM_DEVICE: GLOBAL, USM_HOST: GLOBAL, CODE: FUNCTION},
+}
 _SPIR: Final = Dialect(_SPIR_SPACES, spirv.RULES, {}, lambda function: 0, (), nothing_to_prepare)
-_FLAT_SPIR: Final = _SPIR._replace(spaces=_SPIR_SPACES | {FUNCTION: GENERIC, CONSTANT: GENERIC})
+_FLAT_SPIR: Final = _SPIR._replace(spaces=_SPIR_SPACES | {FUNCTION: GENERIC, CONSTANT: GENERIC, CODE: GENERIC})
 # By the start of the triple.
 _DIALECTS: Final = {
     "nvptx64": nvptx.NVPTX,
@@ -86,8 +91,12 @@ class _Calls:
 def adapt_dialect(module: Module, data_layout: str, target: Target) -> None:
     plain = _FLAT_SPIR if not is_offload(module.triple) and is_flat(module) else _SPIR
     dialect = next((found for start, found in _DIALECTS.items() if module.triple.startswith(start)), plain)
+    if dialect is not _SPIR or has_odd_spaces(module):
+        # A function's address is in the space that the data layout names.
+        code = re.search(r"-P(\d+)", data_layout)
+        map_spaces(module, dialect.spaces, dialect.spaces.get(int(code[1]) if code else FUNCTION, FUNCTION))
     if dialect is not _SPIR or is_offload(module.triple):
-        map_spaces(module, dialect.spaces)
+        define_in_named_spaces(module)
     # The rules look at what their operands are made from.
     promote_module(module)
     refuse_short_pointers(module, dialect.spaces, data_layout)

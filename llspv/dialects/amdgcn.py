@@ -19,6 +19,7 @@ from ..runtime.library import trap
 from ..runtime.maths import LIBM, with_output
 from .dialect import (
     Dialect,
+    approximately,
     barrier,
     by_axis,
     count_at_barrier,
@@ -27,11 +28,10 @@ from .dialect import (
     drop,
     multiply_24_bits,
     points_into,
-    reciprocal,
     work_item,
 )
 from .printing import begin_message, extend_message
-from .warps import Warp, WarpRule, exchange, lane_id
+from .warps import Warp, WarpRule, active_lanes, exchange, lane_id
 
 _AMD: Final = "llvm.amdgcn."
 
@@ -195,9 +195,9 @@ _RULES: Final[dict[str, Rule]] = {
     "__ockl_wgred_or_i32": partial(count_at_barrier, "OpGroupUMax"),
     _AMD + "is.shared": partial(points_into, LOCAL),
     _AMD + "is.private": partial(points_into, FUNCTION),
-    **directly(_AMD, {"sqrt": "ocl.native_sqrt", "rsq": "ocl.native_rsqrt"}),
-    **directly(_AMD, {"exp2": "ocl.native_exp2", "log": "ocl.native_log2"}),
-    _AMD + "rcp": reciprocal,
+    **approximately(
+        _AMD, {"sqrt": "ocl.sqrt", "rsq": "ocl.rsqrt", "exp2": "ocl.exp2", "log": "ocl.log2", "rcp": "fdiv"}
+    ),
     **directly("__ockl_", {"clz_u32 clz_u64": "ocl.clz", "ctz_u32 ctz_u64": "ocl.ctz"}),
     **directly("__ockl_", {"mul_hi_i32 mul_hi_i64": "ocl.s_mul_hi", "mul_hi_u32 mul_hi_u64": "ocl.u_mul_hi"}),
     "__ockl_mul24_i32": partial(multiply_24_bits, True),
@@ -217,6 +217,8 @@ _WARP_RULES: Final[dict[str, WarpRule]] = {
     _AMD + "readfirstlane": lambda warp, call: exchange(warp.b, "OpGroupNonUniformBroadcastFirst", call.operands[0]),
     _AMD + "ds.bpermute": _gather,
     _AMD + "wave.barrier": lambda warp, call: warp.barrier(i32(0)),
+    # The optimiser makes a read of the exec mask of a ballot of true.
+    "llvm.read_register": active_lanes,
     "__ockl_lane_u32": lane_id,
     "__ockl_wfany_i32": partial(_vote, "ne"),
     "__ockl_wfall_i32": partial(_vote, "eq"),
@@ -228,6 +230,6 @@ AMDGCN: Final[Dialect] = Dialect(
     rules=_RULES,
     warp_rules=_WARP_RULES,
     warp_width=_wavefront_width,
-    prefixes=(_AMD, "__ocml_", "__ockl_", "__printf_alloc"),
+    prefixes=(_AMD, "llvm.read_register", "__ocml_", "__ockl_", "__printf_alloc"),
     prepare=_read_records,
 )

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ..builtins.workitem import read_dimension
 from ..ir import scopes
 from ..ir.builder import DROP, Builder, Rule
-from ..ir.constants import Literal, Null, i32
+from ..ir.constants import Literal, Null, constant, i32
 from ..ir.types import BOOL, FUNCTION, GLOBAL, I8, I32, LOCAL, VOID, pointer
-from ..ir.values import Function, Instruction, Value
+from ..ir.values import APPROXIMATE, LOOSE, Function, Instruction, Value
 from .warps import WarpRule
 
 
@@ -84,8 +84,14 @@ def directly(prefix: str, ops: dict[str, str]) -> dict[str, Rule]:
     return {prefix + name: partial(direct, op.format(name)) for names, op in ops.items() for name in names.split()}
 
 
-def reciprocal(b: Builder, call: Instruction) -> Value:
-    return b.binary("fdiv", 1.0, call.operands[0])
+def _approximate(op: str, b: Builder, call: Instruction) -> Value:
+    operands = [constant(call.type, 1), *call.operands] if op == "fdiv" else call.operands
+    return b.emit(op, call.type, *operands[-2:], flags=call.flags | LOOSE | APPROXIMATE)
+
+
+def approximately(prefix: str, ops: dict[str, str]) -> dict[str, Rule]:
+    """The vendors bound the errors of their fast forms, and OpenCL does not bound those of its native_ functions."""
+    return {prefix + name: partial(_approximate, op) for names, op in ops.items() for name in names.split()}
 
 
 def multiply_24_bits(signed: bool, b: Builder, call: Instruction) -> Value:

@@ -15,6 +15,7 @@ from ..runtime.library import trap
 from ..runtime.maths import LIBM, sine_and_cosine
 from .dialect import (
     Dialect,
+    approximately,
     barrier,
     by_axis,
     count_at_barrier,
@@ -23,7 +24,6 @@ from .dialect import (
     fence,
     multiply_24_bits,
     points_into,
-    reciprocal,
 )
 from .printing import vprintf
 from .warps import Warp, WarpRule, active_lanes, lane_id
@@ -150,15 +150,18 @@ _UPDATES: Final = {
     **{name: name for name in ("add", "min", "max", "and", "or", "xor", "cas")},
     **{"exch": "xchg", "inc": "uinc_wrap", "dec": "udec_wrap"},
 }
+_FAST: Final = ("sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10", "pow")
+_APPROXIMATE: Final = {
+    **{name: f"ocl.{name}" for name in ("sin", "cos", "sqrt", "rsqrt", "tanh")},
+    **{"ex2": "ocl.exp2", "lg2": "ocl.log2", "rcp": "fdiv", "div": "fdiv"},
+}
 _AT_BARRIER: Final = {"popc": "OpGroupIAdd", "and": "OpGroupUMin", "or": "OpGroupUMax"}
 
 LIBRARY: Final[dict[str, Rule]] = {
     **{f"__nv_{name}{suffix}": rule for name, (_, rule) in LIBM.items() for suffix in ("", "f")},
     **{f"__nv_sincospi{suffix}": partial(sine_and_cosine, "ocl.{}pi") for suffix in ("", "f")},
-    **directly("__nv_fast_", {f"{name}f": f"ocl.native_{name}" for name in ("sin", "cos", "tan", "exp", "exp10")}),
-    **directly("__nv_fast_", {f"{name}f": f"ocl.native_{name}" for name in ("log", "log2", "log10")}),
-    **directly("__nv_fast_", {"powf": "ocl.native_powr", "fdividef": "ocl.native_divide"}),
-    "__nv_fast_sincosf": partial(sine_and_cosine, "ocl.native_{}"),
+    **approximately("__nv_fast_", {f"{name}f": f"ocl.{name}" for name in _FAST} | {"fdividef": "fdiv"}),
+    "__nv_fast_sincosf": partial(sine_and_cosine, "ocl.{}"),
     **directly("__nv_", {"isnanf isnand": "OpIsNan", "isinff isinfd": "OpIsInf", "finitef isfinited": "OpIsFinite"}),
     **directly("__nv_", {"signbitf signbitd": "OpSignBitSet", "abs llabs": "ocl.s_abs", "frsqrt_rn": "ocl.rsqrt"}),
     **directly("__nv_", {"min llmin": "llvm.smin", "max llmax": "llvm.smax"}),
@@ -169,7 +172,7 @@ LIBRARY: Final[dict[str, Rule]] = {
     **{f"__nv_{size}{op}_rn": partial(_rounded_once, f"f{op}") for size in "fd" for op in ("add", "sub", "mul", "div")},
     **{f"__nv_{size}sqrt_rn": partial(_rounded_once, "ocl.sqrt") for size in "fd"},
     **dict.fromkeys(("__nv_fmaf_rn", "__nv_fma_rn"), partial(_rounded_once, "ocl.fma")),
-    **dict.fromkeys(("__nv_frcp_rn", "__nv_drcp_rn"), reciprocal),
+    **dict.fromkeys(("__nv_frcp_rn", "__nv_drcp_rn"), lambda b, call: b.binary("fdiv", 1.0, call.operands[0])),
     **dict.fromkeys(("__nv_ffs", "__nv_ffsll"), _first_set_bit),
     "__nv_mul24": partial(multiply_24_bits, True),
     "__nv_umul24": partial(multiply_24_bits, False),
@@ -221,13 +224,9 @@ _RULES: Final[dict[str, Rule]] = {
     **directly(_NVVM, {"sqrt.f sqrt.rn.f sqrt.rn.d": "ocl.sqrt", "fma.rn.f fma.rn.d": "ocl.fma", "fabs": "ocl.fabs"}),
     **directly(_NVVM, {"fmin.f fmin.d": "ocl.fmin", "fmax.f fmax.d": "ocl.fmax"}),
     **directly(_NVVM, {"mulhi.i mulhi.ll": "ocl.s_mul_hi", "mulhi.ui mulhi.ull": "ocl.u_mul_hi"}),
-    **directly(_NVVM, {
-        f"{name}.approx {name}.approx.f {name}.approx.ftz {name}.approx.ftz.f": f"ocl.native_{op}"
-        for name, op in (
-            ("sin", "sin"), ("cos", "cos"), ("ex2", "exp2"), ("lg2", "log2"), ("sqrt", "sqrt"), ("rsqrt", "rsqrt"),
-            ("rcp", "recip"), ("div", "divide"),
-        )
-    }),
+    **approximately(
+        _NVVM, {f"{name}.approx{end}": op for name, op in _APPROXIMATE.items() for end in ("", ".f", ".ftz", ".ftz.f")}
+    ),
     _NVVM + "mul24.i": partial(multiply_24_bits, True),
     _NVVM + "mul24.ui": partial(multiply_24_bits, False),
     _NVVM + "saturate.f": _saturate,
@@ -235,7 +234,7 @@ _RULES: Final[dict[str, Rule]] = {
     _NVVM + "exit": trap,
     _NVVM + "nanosleep": drop,
     "vprintf": vprintf,
-}  # fmt: skip
+}
 
 _WARP_RULES: Final[dict[str, WarpRule]] = {
     _REGISTER + "laneid": lane_id,

@@ -25,25 +25,30 @@ def _spaces_in(type: Type) -> set[int]:
     return {space for member in type.fields or (type.element,) for space in _spaces_in(member)}
 
 
-def map_spaces(module: Module, spaces: dict[int, int]) -> None:
+def map_spaces(module: Module, spaces: dict[int, int], code_space: int) -> None:
     for function in module.definitions():
         for value in [*function.arguments, *[each for block in function.blocks for each in block.instructions]]:
             if value.type.is_pointer and value.type.space not in spaces:
                 message = f"the target's address space {value.type.space} is not supported"
                 raise Unsupported(message, "use plain pointers", value, function)
     renumber_spaces(module, spaces)
+    for function in module.functions.values():
+        function.type = pointer(code_space)
+    for function in module.definitions() if module.has_function_addresses else []:
+        function.traits |= function.type.traits
+
+
+def define_in_named_spaces(module: Module) -> None:
     moved: set[Value] = set()
     for variable in module.variables.values():
         if variable.type is _FLAT:
             variable.type = pointer(GLOBAL)
             moved.add(variable)
-    for function in module.functions.values():
-        function.type = pointer(GENERIC if GENERIC in (spaces[FUNCTION], spaces.get(GENERIC)) else FUNCTION)
     for function in module.definitions():
-        _define_in_named_spaces(function, moved)
+        _define_in_function(function, moved)
 
 
-def _define_in_named_spaces(function: Function, moved: set[Value]) -> None:
+def _define_in_function(function: Function, moved: set[Value]) -> None:
     b = Builder(function, Block())
     casts: dict[Value, Value] = {}
     for block in function.blocks:

@@ -1,5 +1,7 @@
 /* The device side of CUDA and HIP, for clang without a vendor's toolkit. llspv reads this before a .cu or .hip file. */
 #pragma once
+/* A file that declares all this itself is compiled with -DLLSPV_NO_HEADER. */
+#ifndef LLSPV_NO_HEADER
 #include <stddef.h>
 
 #define __host__ __attribute__((host))
@@ -195,3 +197,4 @@ LLSPV_DEVICE void *memcpy(void *to, const void *from, size_t size) { return __bu
 LLSPV_DEVICE void *memset(void *to, int byte, size_t size) { return __builtin_memset(to, byte, size); }
 LLSPV_DEVICE __attribute__((noreturn)) void __trap() { __builtin_trap(); }
 template <class T> LLSPV_DEVICE T __ldg(const T *at) { return *at; }
+#endif

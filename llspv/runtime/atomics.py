@@ -1,4 +1,7 @@
-"""libatomic's functions of fixed size, which clang 14 to 17 call for the `__atomic_*` built-ins."""
+"""libatomic's functions of fixed size, which clang 14 to 17 call for the `__atomic_*` built-ins.
+
+They are declared with private pointers, whatever their callers have, so the casts are looked through.
+"""
 
 from __future__ import annotations
 
@@ -7,20 +10,12 @@ from typing import Final
 
 from ..ir.builder import Builder
 from ..ir.constants import known_bits
-from ..ir.ops import POINTER_CASTS
 from ..ir.scopes import ACQUIRE, ACQUIRE_RELEASE, DEVICE, RELAXED, RELEASE, SEQUENTIAL
 from ..ir.types import BOOL, struct
 from ..ir.values import Instruction, Value
-from .routine import Routine
+from .routine import Routine, uncast
 
 _ORDERS: Final[dict[int | None, int]] = {0: RELAXED, 1: ACQUIRE, 2: ACQUIRE, 3: RELEASE, 4: ACQUIRE_RELEASE}
-
-
-def uncast(address: Value) -> Value:
-    """These functions are declared with private pointers, whatever their callers have."""
-    while isinstance(address, Instruction) and address.op in POINTER_CASTS:
-        address = address.operands[0]
-    return address
 
 
 def _atomic(op: str, detail: str, b: Builder, call: Instruction) -> Value:

@@ -15,11 +15,11 @@ from ..ir.ops import POINTER_STEPS
 from ..ir.scopes import DEVICE, RELAXED
 from ..ir.types import GLOBAL, I32, VOID, array, pointer
 from ..ir.values import Block, Function, Instruction, Module, Symbol, Value, Variable
-from .atomics import uncast
+from .routine import uncast
 
 _REGISTRARS: Final = ("__cxa_atexit", "atexit")
 _CONSTRUCTORS: Final = "_GLOBAL__sub_I_"
-_REMEDY: Final = "compile with -O0 -fno-use-cxa-atexit, or leave destructors out with -fno-c++-static-destructors"
+_REMEDY: Final = "define the object at namespace scope without 'static', or compile with -fno-c++-static-destructors"
 
 
 class _Registration:
@@ -30,7 +30,8 @@ class _Registration:
         if not isinstance(destructor, Function) or len(destructor.arguments) >= len(call.operands):
             raise Unsupported("the function to run at exit is not known here", "pass it by its name", call, caller)
         if destructor.blocks and destructor.blocks[0].instructions[0].op == "unreachable":
-            raise Unsupported(f"the optimiser has deleted the body of '{destructor.name}'", _REMEDY, call, caller)
+            message = f"the optimiser has deleted the body of '{destructor.name}'"
+            raise Unsupported(message, "compile without -fno-use-cxa-atexit", call, caller)
         self.call = call
         self.caller = caller
         self.destructor = destructor

@@ -21,7 +21,7 @@ from ..ir.dominators import Dominators
 from ..ir.scopes import ACQUIRE, ACQUIRE_RELEASE, DEVICE, RELEASE
 from ..ir.types import BOOL, FUNCTION, I32, PRIVATE, VOID, struct
 from ..ir.values import Block, Function, Instruction, Value
-from .atomics import uncast
+from .routine import uncast
 
 ACQUIRE_GUARD: Final = "__cxa_guard_acquire"
 _RELEASE_GUARD: Final = "__cxa_guard_release"

@@ -9,8 +9,9 @@ from ..ir.constants import Null, Undef
 from ..ir.types import VOID, array
 from ..ir.values import Function, Instruction, Module, Value
 from . import TYPE_INFO_TABLES, atomics, maths, printing, strings
+from .destructors import register_destructors
 from .guards import ACQUIRE_GUARD, expand_guards
-from .routine import Routine
+from .routine import Routine, uncast
 
 
 def trap(b: Builder, call: Instruction) -> Value:
@@ -52,6 +53,21 @@ def trap_at_dead_ends(module: Module) -> None:
     """In a whole program, an undefined function that never returns is a panic."""
     declared = [each for each in module.functions.values() if not each.blocks and "__spirv_" not in each.name]
     _expand_calls(module, {function: trap for function in declared if "noreturn" in function.attributes})
+
+
+def _call_by_name(b: Builder, call: Instruction) -> Value | None:
+    callee = uncast(call.operands[0])
+    if not isinstance(callee, Function) or callee.blocks or callee.name not in atomics.ROUTINES:
+        return None
+    pairs = zip(call.operands[1:], callee.arguments, strict=False)
+    return b.call(callee, *[b.cast("addrspacecast", value, argument.type) for value, argument in pairs])
+
+
+def prepare_runtime(module: Module) -> None:
+    """What must be done while functions still have addresses."""
+    register_destructors(module)
+    # clang 14 calls libatomic through a cast of the function, to pass it a pointer of another address space.
+    rewrite_module(module, {"callindirect": _call_by_name})
 
 
 def expand_runtime(module: Module, can_link: bool) -> None:

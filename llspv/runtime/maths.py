@@ -92,14 +92,19 @@ def _product(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return choose(lost, recover, lambda: struct_of(x, y))
 
 
+def _inverse_power_of_two(size: Expr) -> Expr:
+    """A normal power of two that is near 1 / `size`, made by mirroring the exponent's bits."""
+    fraction_bits, bias = (23, 127) if size.type is F32 else (52, 1023)
+    exponent = (size.bitcast(integer(size.type.bits)) >> fraction_bits).apply("llvm.umin", 2 * bias - 1)
+    return ((2 * bias - exponent) << fraction_bits).bitcast(size.type)
+
+
 def _quotient(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """The divisor is scaled to about 1, so that its square neither overflows nor vanishes."""
-    largest = c.apply("ocl.fabs").apply("ocl.fmax", d.apply("ocl.fabs"))
-    exponent = largest.wrap(largest.builder.emit("ocl.ilogb", I32, largest.value))
-    scale = select((largest > 0) & (largest < math.inf), -exponent, 0)
-    r, s = c.apply("ocl.ldexp", scale), d.apply("ocl.ldexp", scale)
+    scale = _inverse_power_of_two(c.apply("ocl.fabs").apply("ocl.fmax", d.apply("ocl.fabs")))
+    r, s = c * scale, d * scale
     norm = r * r + s * s
-    x, y = ((a * r + b * s) / norm).apply("ocl.ldexp", scale), ((b * r - a * s) / norm).apply("ocl.ldexp", scale)
+    x, y = (a * r + b * s) / norm * scale, (b * r - a * s) / norm * scale
 
     def recover() -> Expr:
         """Annex G again: anything over zero, and an infinity over a number, are infinite; the inverse is zero."""

@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 from ..ir.builder import Rule
+from ..ir.ops import POINTER_CASTS
 from ..ir.types import Type
-from ..ir.values import Function
+from ..ir.values import Function, Instruction, Value
+
+
+def uncast(address: Value) -> Value:
+    while isinstance(address, Instruction) and address.op in POINTER_CASTS:
+        address = address.operands[0]
+    return address
 
 
 class Routine:

@@ -171,7 +171,7 @@ class _Flow:
             if op == "ret" and not self.is_fixed:
                 self.result |= origins
             elif op == "icmp":
-                if instruction.detail not in ("eq", "ne") or origins & _MOVABLE or origins >> _FIRST_PARAMETER:
+                if instruction.detail not in ("eq", "ne"):
                     self.combinations.add(self.of(operands[0]) | self.of(operands[1]))
             elif not _only_reads(op, position):
                 self.writable |= origins
@@ -327,7 +327,9 @@ class _Version:
     def _compare(self, instruction: Instruction) -> Value | None:
         b, operands = self.b, instruction.operands
         types = {operand.type for operand in operands if not isinstance(operand, (Null, Undef))}
-        if len(types) == 2 and _FLAT not in types and instruction.detail in ("eq", "ne"):
+        # No generic pointer can lead to a constant that has moved.
+        are_apart = len(types) == 2 and (_FLAT not in types or pointer(CONSTANT) in types)
+        if are_apart and instruction.detail in ("eq", "ne"):
             # Pointers into different spaces are equal only if both are null.
             left, right = [b.compare(instruction.detail, operand, Null(operand.type)) for operand in operands]
             return b.and_(left, right) if instruction.detail == "eq" else b.or_(left, right)

@@ -1,0 +1,126 @@
+"""C++'s static locals, global destructors and the run-time support of its virtual tables."""
+
+import networkx
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from support import run_tool
+
+import llspv
+
+
+def compile_cpp(source, level="O2", *flags):
+    arguments = ("-x", "clcpp", "--target=spir64", "-cl-std=CLC++2021", f"-{level}", "-fthreadsafe-statics", *flags)
+    return run_tool("clang-22", *arguments, "-S", "-emit-llvm", "-o-", "-", stdin=source.encode())
+
+
+RACE = """
+int slowly(global int *runs) {
+  int sum = atomic_inc(runs); for (volatile int i = 0; i < 1000; i++) sum += i; return sum; }
+int inner(global int *runs) { static int value = slowly(runs + 1); return value; }
+int outer(global int *runs) { static int value = slowly(runs) + inner(runs); return value; }
+kernel void k(global int *out, global int *runs) { out[get_global_id(0)] = outer(runs) + outer(runs) + inner(runs); }"""
+
+
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_racing_work_items_initialise_a_static_once(device, level):
+    program = device.build(compile_cpp(RACE, level))
+    for runs in ([1, 1], [0, 0]):
+        run = program.run("k", [np.zeros(512, np.int32), np.zeros(2, np.int32)], 512, 64)
+        assert_array_equal(run[1], runs)
+        assert_array_equal(run[0], 5 * 499500)
+
+
+def test_the_initialiser_lies_inside_the_loop_in_which_the_others_wait():
+    """Otherwise work-items in lockstep would wait for one that cannot run until they stop."""
+    source = "kernel void k(global int *p) { static int value = p[0] * 12345; p[1] = value; }"
+    dumps = []
+    llspv.translate(compile_cpp(source), target_env="vulkan1.3", dump_after="builtins", on_dump=dumps.append)
+    graph, holders, block = networkx.DiGraph(), {}, None
+    for line in dumps[0].splitlines():
+        if line.endswith(":"):
+            block = line[:-1].lstrip("%")
+        elif line.strip().startswith("br "):
+            graph.add_edges_from((block, word.strip("%,[]")) for word in line.split()[1:])
+        holders |= {word: block for word in ("12345", "OpAtomicCompareExchange") if word in line}
+    assert networkx.has_path(graph, holders["12345"], holders["OpAtomicCompareExchange"])
+
+
+def test_each_invocation_of_a_shader_has_its_own_static(vulkan):
+    ir = """target triple = "spir64"
+    @guard = internal addrspace(10) global i64 0, align 8
+    @value = internal addrspace(10) global i32 0
+    declare i32 @__cxa_guard_acquire(ptr addrspace(10))
+    declare void @__cxa_guard_release(ptr addrspace(10))
+    declare i64 @_Z13get_global_idj(i32)
+    define internal i32 @next(i32 %start) {
+      %first = call i32 @__cxa_guard_acquire(ptr addrspace(10) @guard)
+      %due = icmp ne i32 %first, 0
+      br i1 %due, label %init, label %use
+    init:
+      store i32 %start, ptr addrspace(10) @value
+      call void @__cxa_guard_release(ptr addrspace(10) @guard)
+      br label %use
+    use:
+      %old = load i32, ptr addrspace(10) @value
+      %new = add i32 %old, 1
+      store i32 %new, ptr addrspace(10) @value
+      ret i32 %old
+    }
+    define spir_kernel void @k(ptr addrspace(1) %p) {
+      %id = call i64 @_Z13get_global_idj(i32 0)
+      %at = getelementptr i32, ptr addrspace(1) %p, i64 %id
+      %start = load i32, ptr addrspace(1) %at
+      call i32 @next(i32 %start)
+      %second = call i32 @next(i32 0)
+      store i32 %second, ptr addrspace(1) %at
+      ret void
+    }"""
+    assert_array_equal(vulkan.run(ir, "k", [np.array([4, 9], np.int32)], 2, 2)[0], [5, 10])
+
+
+DESTRUCTORS = """
+volatile int seed = 1, trail;
+struct Digit { int v; Digit() : v(seed++) {} ~Digit() { trail = trail * 10 + v; } };
+namespace n {
+  template <class T> struct Twice { T v; Twice() : v(seed++) {} ~Twice() { trail = trail * 10 + 2 * v; } }; }
+struct Mark { ~Mark() { trail = trail * 10 + 9; } };
+Digit a, b; n::Twice<int> c; Digit row[2];
+kernel void touch(global int *o) { if (*o) { static Mark mark; } }
+kernel void read(global int *o) { *o = trail; }"""
+
+
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_destructors_run_in_a_kernel_last_first(device, level):
+    program = device.build(compile_cpp(DESTRUCTORS, level))
+    names = {kernel["name"][:14]: kernel["name"] for kernel in program.layout["kernels"]}
+    assert names["_GLOBAL__sub_D"] == names["_GLOBAL__sub_I"].replace("_I_", "_D_")
+    program.run(names["_GLOBAL__sub_I"], [])
+    program.run("touch", [np.ones(1, np.int32)])
+    program.run(names["_GLOBAL__sub_D"], [])
+    assert program.run("read", [np.zeros(1, np.int32)])[0][0] == 954621
+
+
+@pytest.mark.parametrize(
+    ("declarations", "flags", "message"),
+    [("static C a;", [], "which object"), ("C a;", ["-fno-use-cxa-atexit"], "deleted the body")],
+)
+def test_a_destructor_that_clang_has_lost_is_refused(declarations, flags, message):
+    source = f"volatile int seed; struct C {{ int v; C() : v(seed) {{}} ~C() {{ seed = v; }} }}; {declarations}"
+    with pytest.raises(llspv.TranslationError, match=message):
+        llspv.translate(compile_cpp(source + "kernel void k() {}", "O2", *flags))
+
+
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_classes_with_type_information_and_pure_or_deleting_members(device, level):
+    source = """
+    struct Base { int base = 3; virtual int f() const = 0; virtual ~Base() {} };
+    struct Left : virtual Base { int f() const override { return base + 10; } };
+    struct Both : Left { int own = 500; int f() const override { return base + own; } };
+    __attribute__((noinline)) static int call(const Base &object) { return object.f(); }
+    extern "C" [[clang::device_kernel]] void k(__attribute__((address_space(1))) int *out) {
+      Left left; Both both; out[0] = call(left); out[1] = call(both); }"""
+    arguments = ("-x", "c++", "--target=spirv64", "-fno-exceptions", f"-{level}", "-S", "-emit-llvm", "-o-", "-")
+    ir = run_tool("clang-22", *arguments, stdin=source.encode())
+    assert b"_ZTVN10__cxxabiv1" in ir and b"_ZdlPv" in ir
+    assert_array_equal(device.run(ir, "k", [np.zeros(2, np.int32)])[0], [13, 503])
