@@ -11,7 +11,6 @@ from ...ir.values import Function, Instruction, Module, Value, Variable
 from ...layout import MODULE_SET, Layout
 from ...legalize.words import narrow_indices
 from ...target import Target
-from ..features import list_operation_features
 from .addresses import Addresses
 from .arguments import Arguments, SpecIds
 from .calls import SharedCalls, reached_from
@@ -90,7 +89,6 @@ class MemoryLowering:
         declarations.finish()
         merge_duplicates(module, self.shared)
         narrow_indices(module, "shaderInt64" in target.lacks)
-        list_operation_features(module, self.layout)
         if kernels and not target.descriptor_sets:
             self._follow_arguments(max([arguments.binding_count for arguments in kernels.values()]))
 

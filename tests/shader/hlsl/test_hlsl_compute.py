@@ -445,3 +445,23 @@ def test_a_pointer_may_be_in_a_resource_or_a_variable():
     store i32 %new, ptr addrspace(11) %at"""
     found = dispatch(translate(written("compute", declarations, body)), {"out": np.arange(4, dtype=np.uint32)})
     assert found["out"].tolist() == [100, 107, 102, 107]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_measured_buffer_is_one_block_on_opengl(level):
+    source = """
+    struct S { float4 a; uint b; };
+    RWStructuredBuffer<S> B; RWStructuredBuffer<uint> Many[3]; groupshared float4 held[4];
+    [numthreads(4,1,1)] void main(uint lane : SV_GroupIndex) {
+        uint count, more, stride;
+        B.GetDimensions(count, stride);
+        Many[1].GetDimensions(more, stride);
+        held[lane] = B[lane].a;
+        GroupMemoryBarrierWithGroupSync();
+        B[3 - lane].a = held[lane];
+        B[lane].b = 10 * count + more;
+    }"""
+    ir, records = compile_hlsl(source, level=level), np.arange(25, dtype=np.uint32).reshape(5, 5)
+    assert translate(ir, target_env="opengl4.6").assembly().count(" Binding ") == 2
+    found = dispatch(translate(ir), {"B": records, "Many": [words(1), words(7), words(1)]})["B"]
+    assert_array_equal(found[:4], np.column_stack([records[3::-1, :4], [57] * 4]))
