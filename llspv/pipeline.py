@@ -79,8 +79,10 @@ def _translate(
     expand_intrinsics(module, target, options.import_intrinsics)
     prepare_local_memory(module)
     if target.shader:
+        from .maths.precision import spread_looseness
         from .shader.memory.inlining import inline_for_shader
 
+        spread_looseness(module)
         inline_for_shader(module, target)
     layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
     _after("builtins", module, target, options)
