@@ -149,9 +149,9 @@ def _resolve_calls(module: Module, target: Target) -> None:
     """Afterwards each call is one that the target can make."""
     calls_runtime = may_call_runtime(module)
     if calls_runtime:
-        from .runtime.destructors import register_destructors
+        from .runtime.library import prepare_runtime
 
-        register_destructors(module)
+        prepare_runtime(module)
     if module.has_function_addresses or any("callindirect" in function.ops for function in module.definitions()):
         from .transform.devirtualise import devirtualise
 
