@@ -188,4 +188,6 @@ def by_lane(operands: list[Expr]) -> list[list[Expr]]:
 
 
 def map_lanes(function: Callable[..., Expr], *operands: Expr) -> Expr:
-    return vector_of([function(*lane) for lane in by_lane(list(operands))])
+    """The result is a vector if the first operand is one, even of one lane."""
+    parts = [function(*lane) for lane in by_lane(list(operands))]
+    return parts[0].splat(operands[0].type) if len(parts) == 1 else vector_of(parts)
