@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sheet import HEADER, like, shape
+from sheet import HEADER, Sheet, lanewise, like, shape
 
 from llspv.legalize import floats
 
@@ -78,3 +78,12 @@ def test_a_lone_frem(api):
       store float %r, ptr addrspace(1) %p
       ret void }}"""
     assert api.run(ir, "test", [np.zeros(1, np.float32), np.float32(-7.5)])[0][0] == -1.5
+
+
+def test_vectors_of_one_lane(api):
+    sheet = Sheet()
+    pair = "{ <1 x i64>, <1 x i1> }"
+    product = f"%p = call {pair} @llvm.umul.with.overflow(<1 x i64> %a, <1 x i64> %b)\n%r = extractvalue {pair} %p, 1"
+    sheet.add("<1 x i1>", ["<1 x i64>"] * 2, product, lanewise(lambda x, y: x * y >> 64 != 0))
+    sheet.call("<1 x double>", "round", ["<1 x double>"], lanewise(lambda x: np.trunc(x + np.copysign(0.5, x))))
+    sheet.verify(api)
