@@ -4,7 +4,7 @@ import re
 
 import pytest
 from differential import c_programs, csmith_programs, ir_programs
-from differential.compare import compare
+from differential.compare import GPU_TRIPLES, compare, compiled_for
 from differential.program import Program, Removable
 from flow.graphs import loop_exits, two_way_chain
 from support import DEVICES, FIXTURES
@@ -34,6 +34,13 @@ def test_generated_opencl_c(module):
 @pytest.mark.parametrize("seed", [0, 9, 20, 23])
 def test_csmith(seed):
     assert_agreement([csmith_programs.generate(seed)])
+
+
+@pytest.mark.parametrize("gpu", GPU_TRIPLES)
+def test_c_compiled_for_a_gpu(gpu):
+    # clang 22 at -O2, clang 19 at -O0, and one of Csmith's.
+    for programs in ([*map(c_programs.generate, (24, 25))], [c_programs.generate(48)], [csmith_programs.generate(23)]):
+        assert_agreement([compiled_for(program, gpu) for program in programs])
 
 
 @pytest.mark.parametrize("path", FOUND, ids=lambda path: path.name)

@@ -89,9 +89,11 @@ class Abilities:
     """With `layouts`, only what they list is enabled. Without, all that a module may need and the device has."""
 
     def __init__(self, physical: Any, minor: int, layouts: Sequence[Layout]) -> None:
-        self.general = vk.vkGetPhysicalDeviceProperties(physical)
-        self.name: str = self.general.deviceName
-        self.minor = min(minor, vk.VK_VERSION_MINOR(self.general.apiVersion))
+        # This owns the memory of `limits`.
+        self._general = vk.vkGetPhysicalDeviceProperties(physical)
+        self.name: str = self._general.deviceName
+        self.limits = self._general.limits
+        self.minor = min(minor, vk.VK_VERSION_MINOR(self._general.apiVersion))
         listed = _OWN.union(*[[*layout.get("features", []), *layout.get("extensions", [])] for layout in layouts])
         offered = {each.extensionName for each in vk.vkEnumerateDeviceExtensionProperties(physical, None)}
         in_core = {name for name, (since, _) in _EXTENSIONS.items() if since <= self.minor}
@@ -141,6 +143,6 @@ class Abilities:
 
     def check_limit(self, limit: str, need: int, what: str) -> None:
         """`limit` is a member of VkPhysicalDeviceLimits."""
-        most = getattr(self.general.limits, limit)
+        most = getattr(self.limits, limit)
         if need > most:
             raise LaunchError(f"{need} {what} exceed {most}, the {limit} of {self.name}")

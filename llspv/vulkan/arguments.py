@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, Final, NamedTuple
@@ -21,6 +22,7 @@ CHANNEL_TYPES: Final = {
     "SFLOAT16": 0x10DD, "SFLOAT32": 0x10DE,
 }  # fmt: skip
 ADDRESSING: Final = ("none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat")
+_ELEMENTS: Final = {"short": "i2", "int": "i4", "long": "i8", "half": "f2", "float": "f4", "double": "f8"}
 
 
 class LaunchError(Exception):
@@ -87,6 +89,17 @@ def plain(array: Array) -> Array:
     if array.dtype.hasobject or not array.dtype.isnative:
         raise LaunchError(f"a device cannot read an array of the dtype '{array.dtype}'; convert it with astype")
     return array
+
+
+def check_elements(type_name: str | None, dtype: np.dtype[Any]) -> None:
+    """Refuse numbers that are not those of a pointer's declared type. Bytes and records may stand for anything."""
+    found = re.fullmatch(r"u?(short|int|long|half|float|double)\d*\*", type_name or "")
+    if found is None or dtype.kind not in "iufc" or dtype.itemsize == 1:
+        return
+    given = {"u": "i", "c": "f"}.get(dtype.kind, dtype.kind) + str(dtype.itemsize // (2 if dtype.kind == "c" else 1))
+    if given != _ELEMENTS[found[1]]:
+        wanted = np.dtype(_ELEMENTS[found[1]])
+        raise LaunchError(f"it is a {type_name}, and the array has {dtype}; convert it with astype(np.{wanted})")
 
 
 def value_bytes(place: ArgumentLayout, argument: object) -> bytes:

@@ -41,7 +41,7 @@ class Device:
         """Translate OpenCL C, as `llspv.translate_source` does, for what this device has and lacks; and load it."""
         present = self.context.abilities.present
         lacks, has = _names(settings.pop("lacks", ())), _names(settings.pop("has", ()))
-        described = {
+        described: dict[str, Any] = {
             "target_env": self.target_env,
             "lacks": sorted(feature_names() - present - has | lacks),
             "has": sorted(_USEFUL & present - lacks | has),

@@ -13,7 +13,7 @@ import vulkan as vk
 
 from ..layout import ArgumentLayout, KernelLayout, Layout
 from ..printf import decode
-from .arguments import IMPLICIT, Array, LaunchError, Local, Sampler, Texels, value_bytes
+from .arguments import IMPLICIT, Array, LaunchError, Local, Sampler, Texels, check_elements, value_bytes
 from .context import Context, succeed
 from .pipelines import PUSH_BYTES, Bindings, Slot, shader_stage
 from .ranges import Dispatch, GroupLimits, Sizes, as_tuple, split
@@ -76,9 +76,10 @@ class _Call:
         self.values = bytearray(PUSH_BYTES)
         # The buffer that takes the values, if they do not fit the push constants.
         self._values_slot: Slot | None = None
-        # The caller's arrays with their copies on the device, and those of them that the kernel may write.
-        self._copies: list[tuple[Array, Buffer | Image]] = []
+        # The caller's arrays, each with its form as an image and its copy; and the copies that the kernel may write.
+        self._copies: list[tuple[Array, object, Buffer | Image]] = []
         self.written: dict[Buffer | Image, Array] = {}
+        self._kept: list[Buffer] = []
 
         given = [self._place(place, argument) for place, argument in zip(kernel["args"], args, strict=True)]
         for place in kernel.get("implicit_args", []):
@@ -122,7 +123,7 @@ class _Call:
 
     def _hidden(self, array: Array) -> Buffer:
         buffer = Buffer(self.context, array)
-        self._copies.append((array, buffer))
+        self._kept.append(buffer)
         return buffer
 
     def _copy(self, array: Array, texels: Texels | None, is_written: bool) -> Buffer | Image:
@@ -130,16 +131,16 @@ class _Call:
         if is_written and not array.flags.writeable:
             raise LaunchError("the kernel may write it, and the array is read-only")
         found: Buffer | Image | None = None
-        for other, copy in self._copies:
+        form = texels and texels[1:4]
+        for other, other_form, copy in self._copies:
             if np.may_share_memory(array, other):
-                is_alike = isinstance(copy, Buffer) == (texels is None)
-                if is_alike and array.__array_interface__ == other.__array_interface__:
+                if form == other_form and array.__array_interface__ == other.__array_interface__:
                     found = copy
                 elif (is_written or copy in self.written) and np.shares_memory(array, other):
                     raise LaunchError("it overlaps another argument, and the kernel may write one; pass a copy")
         if found is None:
             found = Buffer(self.context, array) if texels is None else Image(self.context, texels)
-            self._copies.append((array, found))
+            self._copies.append((array, form, found))
         if is_written:
             self.written[found] = array
         return found
@@ -154,6 +155,8 @@ class _Call:
                 self.constants[place["null_spec_id"]] = 1
         elif not isinstance(argument, (Buffer, np.ndarray)):
             raise LaunchError(f"it takes a NumPy array, a Buffer or None, not {type(argument).__name__}")
+        else:
+            check_elements(place.get("type_name"), argument.dtype)
         if argument.nbytes > place.get("max_size", math.inf):
             raise LaunchError(f"its {argument.nbytes} bytes exceed the {place['max_size']} that the module can address")
         if place["kind"] == "buffer":
@@ -202,7 +205,7 @@ class Kernel:
         places = [*layout["args"], *layout.get("implicit_args", [])]
         slots = [*dict.fromkeys(_slot(place) for place in places if "binding" in place), *module.descriptors]
         self._bindings = Bindings(self._context, scope, slots, _STAGE)
-        limits = self._context.abilities.general.limits
+        limits = self._context.abilities.limits
         size, count = tuple(limits.maxComputeWorkGroupSize), tuple(limits.maxComputeWorkGroupCount)
         groups = GroupLimits(size, limits.maxComputeWorkGroupInvocations, count)
         self._split = lru_cache(16)(partial(split, required=layout["required_workgroup_size"], limits=groups))

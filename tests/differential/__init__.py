@@ -4,6 +4,7 @@
     PYTHONPATH=tests python -m differential c 0 1000         # OpenCL C, against the driver's own compiler
     PYTHONPATH=tests python -m differential csmith 0 1000    # Csmith's C, against gcc
 
+With `--gpu nvptx64` or `--gpu amdgcn`, C is compiled for that target, with its own intrinsics for the built-ins.
 Csmith's programs take turns with four clangs, -O0 to -O3, and inlining on and off. A seed is left out, and not counted,
 if its program is tiny or huge, runs long, or takes a misaligned pointer.
 

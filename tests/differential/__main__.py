@@ -8,7 +8,7 @@ from support import DEVICES
 
 from . import __doc__ as description
 from . import c_programs, csmith_programs, ir_programs
-from .compare import compare, shrink, source
+from .compare import GPU_TRIPLES, compare, compiled_for, shrink, source
 from .program import Unfit
 
 PROGRESS_STEP = 200
@@ -40,9 +40,12 @@ def main():
     parser.add_argument(
         "--rotate", type=int, metavar="N", help="run each module on only N of the devices, chosen by its seed"
     )
+    parser.add_argument("--gpu", choices=GPU_TRIPLES, help="compile C for this target, and not for spir64")
     parser.add_argument("--out-dir", type=Path, default=Path("build/differential"))
     parser.add_argument("--no-shrink", action="store_true")
     options = parser.parse_args()
+    if options.gpu and options.language == "ir":
+        parser.error("--gpu is for programs in C")
     generate, size = LANGUAGES[options.language]
     devices = options.device or [*DEVICES, "opengl"]
     counts, failed, total = collections.Counter(), set(), 0
@@ -50,9 +53,10 @@ def main():
         seeds = range(max(start, options.first), min(start + size, options.end))
         chosen = random.Random(start).sample(devices, options.rotate) if options.rotate else devices
         try:
-            failures = compare([generate(seed) for seed in seeds], chosen)
+            programs = [generate(seed) for seed in seeds]
         except Unfit:
             continue
+        failures = compare([compiled_for(each, options.gpu) if options.gpu else each for each in programs], chosen)
         if any(failure.kind == Unfit.__name__ for failure in failures):
             continue
         total += len(seeds)

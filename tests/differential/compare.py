@@ -13,6 +13,8 @@ from .native import run_natively, tidied
 from .program import GROUP, ITEMS, Program, buffers
 
 ORACLE = "oracle"
+GPU_TRIPLES = {"nvptx64": "nvptx64-nvidia-cuda", "amdgcn": "amdgcn-amd-amdhsa"}
+GPU_FLAGS = ("-nogpulib", "-cl-no-stdinc", "-include", "gpu_builtins.h")
 
 
 class Failure(NamedTuple):
@@ -27,6 +29,11 @@ class Failure(NamedTuple):
     def symptom(self):
         """What stays the same while the program shrinks."""
         return self.device, self.kind, "" if self.kind == "wrong" else re.sub(r"\d+", "", self.detail)[:30]
+
+
+def compiled_for(program, gpu):
+    """A C program, to be compiled for one of GPU_TRIPLES in place of spir64."""
+    return replace(program, compiler=(*program.compiler, f"--target={GPU_TRIPLES[gpu]}"))
 
 
 def source(programs):
@@ -52,6 +59,7 @@ def _ir(programs):
         return source(programs)
     clang, level, *flags = programs[0].compiler
     std = "CL2.0" if programs[0].language == "csmith" else "CL1.2"
+    flags += GPU_FLAGS if any(flag.startswith("--target=") for flag in flags) else ()
     return compile_cl(source(programs), clang, level, std, (*CLANG_FLAGS, *flags))
 
 

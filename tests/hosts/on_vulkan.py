@@ -8,7 +8,7 @@ import numpy as np
 from llspv.vulkan import Buffer, Device, Texels
 from llspv.vulkan import Image as DeviceImage
 
-from .jobs import Linked, Outcome
+from .jobs import Linked, Outcome, array_like
 
 _devices = {}
 
@@ -26,26 +26,27 @@ def _create(device, place, argument):
     if isinstance(argument, Texels):
         return device.image(argument)
     if isinstance(argument, Linked):
-        return device.buffer(argument.data)
+        argument = argument.data
     if place["kind"] == "value":
         # Tests give a value's exact bytes, as to clSetKernelArg.
         return argument if isinstance(argument, bytes) else argument.tobytes()
-    return device.buffer(argument) if isinstance(argument, np.ndarray) else argument
+    # As bytes, which the launcher takes for a pointer to any type.
+    return device.buffer(np.frombuffer(argument.tobytes(), np.uint8)) if isinstance(argument, np.ndarray) else argument
 
 
 def _link(objects, args):
     for buffer, argument in zip(objects, args, strict=True):
         if isinstance(argument, Linked):
-            data = argument.data.copy()
+            data = buffer.read()
             for at, (target, offset) in argument.links.items():
-                data.reshape(-1).view(np.uint8)[at : at + 8].view(np.uint64)[0] = objects[target].address + offset
+                data[at : at + 8].view(np.uint64)[0] = objects[target].address + offset
             buffer.write(data)
 
 
-def _read(resource):
-    if isinstance(resource, DeviceImage) and len(resource.shapes) > 1:
-        return [resource.read(level) for level in range(len(resource.shapes))]
-    return resource.read()
+def _read(resource, argument):
+    if isinstance(resource, Buffer):
+        return array_like(resource.read(), argument.data if isinstance(argument, Linked) else argument)
+    return [resource.read(level) for level in range(len(resource.shapes))] if argument.mipmaps else resource.read()
 
 
 def _check_access(places, args, arrays):
@@ -77,7 +78,9 @@ class Host:
                 *objects, global_size=job.global_size, local_size=local_size, offset=job.offset, constants=job.constants
             )
         arrays = {
-            ordinal: _read(each) for ordinal, each in enumerate(objects) if isinstance(each, Buffer | DeviceImage)
+            ordinal: _read(each, job.args[ordinal])
+            for ordinal, each in enumerate(objects)
+            if isinstance(each, Buffer | DeviceImage)
         }
         if not any(isinstance(argument, Linked) for argument in job.args):
             _check_access(places, job.args, arrays)
