@@ -17,13 +17,13 @@ from .points_to import PointsTo
 # The last sixteenth of the 32-bit offsets lie before the object, where a loop that counts down may end.
 MARGIN: Final = 1 << 28
 # Beside device addresses, tags start here: no device maps the addresses that have this high word.
-_FIRST_TAG_BESIDE_ADDRESSES: Final = 0x7F000000
+FIRST_TAG_BESIDE_ADDRESSES: Final = 0x7F000000
 
 
 class Addresses:
     def __init__(self, analysis: PointsTo) -> None:
         self.pointer_bits = analysis.module.layout.pointer_bits
-        self._first_tag = first = _FIRST_TAG_BESIDE_ADDRESSES if analysis.target.buffer_addresses else 0
+        self._first_tag = first = FIRST_TAG_BESIDE_ADDRESSES if analysis.target.buffer_addresses else 0
         shared = analysis.data.objects
         groups = [facts.objects for facts in analysis.functions if facts.function.execution_model]
         # Exposed objects take the lowest tags, which leaves a 32-bit address the most bits for its offset.

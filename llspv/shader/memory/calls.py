@@ -15,9 +15,9 @@ from .pointer_facts import Pointer
 from .values import PointerValues, is_same
 
 
-def reached_from(entry: Function) -> list[Function]:
-    """An entry point, and all that it calls at any depth."""
-    functions, seen = [entry], {entry}
+def reached_from(*entries: Function) -> list[Function]:
+    """These entry points, and all that they call at any depth."""
+    functions, seen = list(entries), set(entries)
     for function in functions:
         found = [callee for callee in callees(function) if callee not in seen]
         seen.update(found)

@@ -17,6 +17,7 @@ from ...ir.values import Argument, Function, Instruction, Module
 from ...legalize.words.stored_pointers import stores_pointer
 from ...target import Target
 from ...transform.inline import inline_functions, inlined_size
+from .calls import reached_from
 from .pointer_facts import COMPARISONS
 
 # In instructions, with what is inlined into it. A shorter function has little to save by being shared.
@@ -43,6 +44,9 @@ def passes_pointers(function: Function) -> bool:
 def inline_for_shader(module: Module, target: Target) -> None:
     """Inlining frees variables, and so changes what the rest need: choose again until nothing is chosen."""
     may_share = target.shares_functions and all(each.execution_model == "Kernel" for each in module.entry_points())
+    # Earlier passes may have taken away a function's last call. Its own calls must not count.
+    reached = set(reached_from(*module.entry_points()))
+    module.functions = {name: each for name, each in module.functions.items() if each in reached or not each.blocks}
     while True:
         graph = CallGraph(module)
         if not any(graph.callers.values()):

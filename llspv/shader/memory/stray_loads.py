@@ -7,11 +7,11 @@ whose address is uniform. `p ? *p : 0`, or the end of a list, would crash it; so
 from __future__ import annotations
 
 from ...ir.builder import Builder
-from ...ir.constants import Null
+from ...ir.constants import Null, constant
 from ...ir.ops import POINTER_STEPS
-from ...ir.types import I32
+from ...ir.types import BOOL, I32
 from ...ir.values import Instruction, Value
-from .addresses import split_words
+from .addresses import FIRST_TAG_BESIDE_ADDRESSES, split_words
 from .objects import DEVICE, NUMBER
 from .pointer_facts import FunctionFacts, Pointer
 from .values import PointerValues
@@ -48,10 +48,11 @@ class StrayLoads:
         may_be_null = start in self._tested or any(object.kind == NUMBER for object in pointer.objects)
         if not safe or not (tagged or may_be_null):
             return pointer
-        is_invalid = self.values.is_in(b, pointer, tagged)
+        # Each test is spelled so that the driver does not take it for that of the branch, and fold it.
+        top_byte = b.lshr(split_words(b, pointer.address)[1], 24)
+        is_invalid = b.compare("eq", top_byte, FIRST_TAG_BESIDE_ADDRESSES >> 24) if tagged else constant(BOOL, 0)
         if may_be_null:
             low, high = split_words(b, self.values.address(b, self.pointers[start]))
-            # Spelled so that the driver does not take it for the kernel's own test, and fold it.
             is_null = b.compare("eq", b.or_(low, b.emit("OpBitReverse", I32, high)), 0)
             is_invalid = b.or_(is_invalid, is_null)
         diverted = Pointer()
