@@ -26,11 +26,22 @@ def test_python_examples_run(page, tmp_path):
 
 
 def test_the_worked_example_adds_a_built_in(device, monkeypatch):
-    addition, test = re.findall(r"^```py\n(.*?)^```", PAGES["docs/architecture.md"].read_text(), re.M | re.S)
+    addition, test = re.findall(r"^```py\n(.*?)^```", PAGES["docs/contributing.md"].read_text(), re.M | re.S)
     names = vars(numeric) | {"ROWS": {}, "np": np, "assert_array_equal": assert_array_equal, "compile_cl": compile_cl}
     exec(addition + test, names)
-    monkeypatch.setitem(catalog._COMMON, "saturate", names["ROWS"]["saturate"])
+    monkeypatch.setitem(catalog.BUILTINS, "saturate", names["ROWS"]["saturate"])
     names["test_saturate"](device)
+
+
+def test_the_tutorial_gives_its_results(tmp_path):
+    def blocks(language):
+        return re.findall(rf"^```{language}\n(.*?)^```", PAGES["docs/tutorial.md"].read_text(), re.M | re.S)
+
+    (tmp_path / "squares.cl").write_text(blocks("c")[0])
+    for command, host, driver in zip(blocks("console"), blocks("py"), ("pocl", "lavapipe"), strict=True):
+        subprocess.run([sys.executable, "-m", *shlex.split(command)[1:]], cwd=tmp_path, check=True)
+        printed = subprocess.check_output([sys.executable, "-c", host], cwd=tmp_path, env=driver_variables(driver))
+        assert host.endswith(f"# {printed.decode()}")
 
 
 def test_the_readme_translates_its_fixture(tmp_path):
