@@ -63,7 +63,7 @@ def test_a_name_that_looks_like_a_debug_field_moves_no_line():
     ir = compile_cl("kernel void k(global int *p) {\n*p = 1;\n}", 22, flags=("-g",))
     awkward = ir.replace('DISubprogram(name: "k"', 'DISubprogram(name: "f(line: x, file: y, var: z"')
     assert awkward != ir
-    assert llspv.translate(awkward, debug=True).binary == llspv.translate(ir, debug=True).binary
+    assert llspv.translate(awkward, debug="lines").binary == llspv.translate(ir, debug="lines").binary
 
 
 def test_an_error_points_at_the_source_line():
