@@ -45,7 +45,9 @@ class StrayLoads:
         safe = [argument.address for argument in self._arguments if argument.address is not None]
         tagged = [object for object in pointer.objects if object.has_memory and object.kind != DEVICE]
         start = self._start(address)
-        may_be_null = start in self._tested or any(object.kind == NUMBER for object in pointer.objects)
+        # Where no lane reaches a phi, it is zero.
+        is_phi = isinstance(start, Instruction) and start.op == "phi"
+        may_be_null = is_phi or start in self._tested or any(object.kind == NUMBER for object in pointer.objects)
         if not safe or not (tagged or may_be_null):
             return pointer
         # Each test is spelled so that the driver does not take it for that of the branch, and fold it.

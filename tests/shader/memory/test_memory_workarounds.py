@@ -29,3 +29,10 @@ def test_stray_loads():
     assert direct.run("f", [np.array([8], np.int32), np.zeros(1, np.int32)])[1][0] == 8
     assert "OpBitReverse" in disassemble(device.translate(ir).binary)
     assert "OpBitReverse" not in disassemble(direct.code)
+
+
+def test_stray_loads_in_a_loop_that_never_runs():
+    source = """int *find(int *p, int *end) { for (; p != end; p++) if (*p == 6) return p; return end; }
+    kernel void f(global int *out, global int *in) { int *p = in[0] ? in : out; *out = find(p, p + 4) - p; }"""
+    ir = compile_cl(source, level="O0", std="CL2.0")
+    assert Device("vulkan-addresses").run(ir, "f", [np.zeros(4, np.int32), np.arange(5, 9, dtype=np.int32)])[0][0] == 1
