@@ -12,7 +12,7 @@ class Workaround(NamedTuple):
     fault: str
     # The file under tests/ that shows the workaround's effect.
     test: str
-    # One that would make a module wrong on a conforming driver waits for `--workarounds=+NAME`.
+    # One that would make a module wrong or slow on a conforming driver waits for `--workarounds=+NAME`.
     by_default: bool = True
 
 
@@ -65,6 +65,13 @@ WORKAROUNDS = {
         *_LAVAPIPE,
         "Performs a load in a branch that no lane takes, and crashes if its address is wild",
         "shader/memory/test_memory_workarounds.py",
+    ),
+    "hlsl-carries": Workaround(
+        "SPIRV-Cross",
+        "1.3.239",
+        "Writes GLSL's functions for wide products, carries and borrows into HLSL, which lacks them",
+        "shader/test_cross.py",
+        by_default=False,
     ),
     "opengl-aliased": Workaround(
         *_NVIDIA_OPENGL, "Refuses the decoration Aliased", "shader/opengl/test_opengl.py", by_default=False
