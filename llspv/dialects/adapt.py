@@ -17,6 +17,7 @@ from ..target import Target
 from ..transform.promote import promote_module
 from . import amdgcn, has_odd_spaces, is_flat, nvptx, spirv
 from .dialect import Dialect, nothing_to_prepare
+from .openmp import START, expand_openmp
 from .pointers import define_in_named_spaces, map_spaces, refuse_short_pointers
 from .warps import Warp, demand_width
 
@@ -100,6 +101,8 @@ def adapt_dialect(module: Module, data_layout: str, target: Target) -> None:
     # The rules look at what their operands are made from.
     promote_module(module)
     refuse_short_pointers(module, dialect.spaces, data_layout)
+    if START in module.functions and not module.functions[START].blocks:
+        expand_openmp(module)
     calls = _Calls(dialect)
     for function in module.definitions():
         dialect.prepare(function)

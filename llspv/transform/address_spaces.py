@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from ..ir.builder import Builder
+from ..ir.builder import Builder, rewrite
 from ..ir.calls import CallGraph, callee_of
 from ..ir.constants import Address, Aggregate, Null, Undef, addresses_in, i32
 from ..ir.copying import copy_function
@@ -347,9 +347,21 @@ def _summarise(function: Function) -> None:
             function.note(instruction)
 
 
+def _undo_round_trip(b: Builder, cast: Instruction) -> Value | None:
+    """clang makes a generic pointer of a kernel's argument by way of an integer, and passes integers as pointers."""
+    inner = cast.operands[0]
+    if not isinstance(inner, Instruction) or {inner.op, cast.op} != {"ptrtoint", "inttoptr"}:
+        return None
+    origin = inner.operands[0]
+    if cast.type is _FLAT and inner.type is b.layout.size_type and origin.type.space != CONSTANT:
+        return b.cast("addrspacecast", origin, _FLAT)
+    return b.resize(origin, cast.type) if inner.type is _FLAT and origin.type is b.layout.size_type else None
+
+
 def name_address_spaces(module: Module) -> None:
     for function in module.definitions():
         if function.traits & HAS_GENERIC:
+            rewrite(function, {"ptrtoint": _undo_round_trip, "inttoptr": _undo_round_trip})
             remove_dead_code(function)
     addresses = [address for variable in module.variables.values() for address in addresses_in(variable.initializer)]
     # The symbols that are used other than by a call, or a cast to the generic space.
