@@ -119,7 +119,7 @@ def death(status: int, last_words: str, source: bytes, name: str) -> Translation
     if -status == getattr(signal, "SIGVTALRM", None):
         return failure(name, f"LLVM ran out of time: an input of this size may take {seconds} seconds", *suspicion)
     if raised := re.search(r"(?m)^(?:\w+Error|Fatal Python error): .*", last_words):
-        return failure("llspv", f"LLVM could not be started: {raised[0].strip()}", *limits)
+        return failure("llspv", f"the LLVM step failed: {raised[0].strip()}", *limits)
     cause = "it is corrupt, or nests or expands beyond reason"
     if limits:
         return failure(name, "LLVM died while it read the input, with a limit on its memory", *limits)

@@ -72,8 +72,6 @@ def _serve_in_fork(llvmlite_folder: str, requests: int, answers: int) -> None:
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))
         prepare_child()
         llvm_step.serve(llvmlite_folder, 0, 1, is_alone=False)
-    except Exception as error:
-        os.write(2, f"{type(error).__name__}: {error}\n".encode())
     finally:
         os._exit(0)
 

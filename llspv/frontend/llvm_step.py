@@ -102,20 +102,26 @@ def _request(requests: BufferedIOBase) -> list[list[bytes]]:
 
 def serve(llvmlite_folder: str, request_pipe: int, answer_pipe: int, is_alone: bool) -> None:
     """Answer until the parent goes. `is_alone` if the process holds nothing else, so that it may be confined."""
-    try:
-        with open(request_pipe, "rb") as requests, open(answer_pipe, "wb") as answers:
-            # The first request is read before LLVM loads, so that the parent is free to load its own modules meanwhile.
-            wanted = _request(requests)
-            llvm = Library(llvmlite_folder)
-            while True:
-                # All are ready before any is sent, since the parent is busy and a full pipe would hold up the rest.
-                ready = [_answer(llvm, sources, is_alone) for sources in wanted]
-                answers.write(ANSWERS)
-                send(answers, ready)
-                llvm.free()
-                wanted = _request(requests)
-    except (EOFError, BrokenPipeError):
-        return
+    with open(request_pipe, "rb") as requests, open(answer_pipe, "wb") as answers:
+        try:
+            _serve(llvmlite_folder, requests, answers, is_alone)
+        except (EOFError, BrokenPipeError):
+            return
+        except Exception as error:
+            answers.write(f"{type(error).__name__}: {error}\n".encode(errors="replace"))
+
+
+def _serve(llvmlite_folder: str, requests: BufferedIOBase, answers: BufferedIOBase, is_alone: bool) -> None:
+    # The first request is read before LLVM loads, so that the parent is free to load its own modules meanwhile.
+    wanted = _request(requests)
+    llvm = Library(llvmlite_folder)
+    while True:
+        # All are ready before any is sent, since the parent is busy and a full pipe would hold up the rest.
+        ready = [_answer(llvm, sources, is_alone) for sources in wanted]
+        answers.write(ANSWERS)
+        send(answers, ready)
+        llvm.free()
+        wanted = _request(requests)
 
 
 def main(llvmlite_folder: str) -> None:

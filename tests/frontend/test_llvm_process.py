@@ -58,7 +58,7 @@ def test_a_limit_on_memory_is_named_once(tmp_path):
         (-9, "", "was killed"),
         (-26, "", "ran out of time: an input of this size may take 30 seconds"),
         (-6, "LLVM ERROR: out of memory", "ran out of memory: an input of this size may take 1024 MiB"),
-        (1, "Traceback\nOSError: no such library", "could not be started: OSError: no such library"),
+        (1, "Traceback\nOSError: no such library", "the LLVM step failed: OSError: no such library"),
     ],
 )
 def test_a_death_is_put_down_to_its_cause(status, last_words, message):
