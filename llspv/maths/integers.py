@@ -72,7 +72,17 @@ def _sub_sat(x: Expr, y: Expr, signed: bool) -> Expr:
     return select(((x ^ y) & (x ^ difference)) < 0, _limit_like(x), difference)
 
 
-def multiply_wide(x: Expr, y: Expr, signed: bool = False) -> list[Expr]:
+def high_half(x: Expr, y: Expr) -> Expr:
+    """Of the unsigned product, from four products that each fit."""
+    half = x.type.bits // 2
+    mask = (1 << half) - 1
+    (x_low, x_high), (y_low, y_high) = (x & mask, x >> half), (y & mask, y >> half)
+    first = x_high * y_low + (x_low * y_low >> half)
+    second = x_low * y_high + (first & mask)
+    return x_high * y_high + (first >> half) + (second >> half)
+
+
+def _multiply_wide(x: Expr, y: Expr, signed: bool) -> list[Expr]:
     """The low and high halves of the product of two scalars."""
     op = "OpSMulExtended" if signed else "OpUMulExtended"
     return x.wrap(x.builder.emit(op, struct((x.type, x.type)), x.value, y.value)).split()
@@ -81,7 +91,7 @@ def multiply_wide(x: Expr, y: Expr, signed: bool = False) -> list[Expr]:
 def _mul_hi(x: Expr, y: Expr, signed: bool) -> Expr:
     if x.type.bits < 32:
         return ((x.resize(I32, signed) * y.resize(I32, signed)) >> x.type.bits).resize(x.type.scalar)
-    return map_lanes(lambda left, right: multiply_wide(left, right, signed)[1], x, y)
+    return map_lanes(lambda left, right: _multiply_wide(left, right, signed)[1], x, y)
 
 
 def _mad_sat(x: Expr, y: Expr, z: Expr, signed: bool) -> Expr:

@@ -8,7 +8,7 @@ from ..ir.expr import Expr, choose, select, struct_of
 from ..ir.types import F32
 from .coefficients import HALF_PI, HALF_PI_PIECES, PIECES_LIMIT, TWO_OVER_PI_WORDS
 from .floats import NAN, format_of, head, is_nan, mad, rint, to_float, to_int, words
-from .integers import multiply_wide
+from .integers import high_half
 from .routine import shared
 
 
@@ -39,7 +39,9 @@ def _product(factor: list[Expr], window: list[Expr]) -> list[Expr]:
     for place, digit in enumerate(factor):
         carry: Expr | None = None
         for index in range(place, len(window)):
-            low, high = multiply_wide(digit, window[index - place])
+            # Not OpUMulExtended, which would keep every module with a sine from being converted to HLSL.
+            low = digit * window[index - place]
+            high = high_half(digit, window[index - place]) if index + 1 < len(window) else low
             for addend in ([] if carry is None else [carry]) + total[index : index + 1]:
                 low = low + addend
                 if index + 1 < len(window):

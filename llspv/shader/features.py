@@ -190,7 +190,3 @@ def list_requirements(layout: Layout, target: Target, capabilities: set[str], ex
     layout["features"], layout["properties"] = sorted(names - properties), sorted(properties)
     wanted += [extension for end, extension in _FEATURE_EXTENSIONS.items() for name in names if name.endswith(end)]
     layout["extensions"] = sorted(extensions) if target.api == OPENGL else _device_extensions(wanted, target)
-
-
-def list_operation_features(module: Module, layout: Layout) -> None:
-    """`list_uses` has taken this over."""

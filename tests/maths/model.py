@@ -28,11 +28,6 @@ def _on_signed(function):
     return lambda *operands: function(*map(_signed, operands)).view(operands[0].dtype)
 
 
-def _multiply_wide(x, y):
-    product = x.astype(np.uint64) * y
-    return [product.astype(np.uint32), (product >> 32).astype(np.uint32)]
-
-
 def _shift(function):
     """A shift by the width or more is undefined, so here it gives rubbish."""
     return lambda x, count: np.where(count < 32, function(x, count), np.uint32(0xBAD))
@@ -48,7 +43,7 @@ _OPERATIONS = {
     **{"glsl.RoundEven": np.rint, "glsl.UMin": np.minimum},
     **{"glsl.SMin": _on_signed(np.minimum), "glsl.SMax": _on_signed(np.maximum)},
     "glsl.SClamp": _on_signed(np.clip),
-    **{"select": np.where, "OpIsNan": np.isnan, "OpIsInf": np.isinf, "OpUMulExtended": _multiply_wide},
+    **{"select": np.where, "OpIsNan": np.isnan, "OpIsInf": np.isinf},
     "glsl.Fma": lambda x, y, z: x * y + z,
     "OpDot": lambda x, y: sum(map(operator.mul, x, y)),
     "construct": lambda *members: list(members),

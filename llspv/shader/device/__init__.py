@@ -22,8 +22,13 @@ def fit_types(module: Module, target: Target) -> None:
 
         promote_narrow_types(module, lacking, splits_bitcasts)
     sign_atomics(module)
-    if target.api == OPENGL and target.works_round("opengl-signs"):
-        rewrite_module(module, SIGN_RULES)
+    if target.works_round("hlsl-carries"):
+        from .carries import CARRY_RULES
+
+        rewrite_module(module, CARRY_RULES)
+    # SPIRV-Cross, too, takes the sign of a wide product from its type.
+    every_sign = target.api == OPENGL and target.works_round("opengl-signs")
+    rewrite_module(module, SIGN_RULES if every_sign else {"OpSMulExtended": SIGN_RULES["OpSMulExtended"]})
 
 
 def fit_modes(module: Module, target: Target, layout: Layout) -> None:

@@ -86,8 +86,8 @@ class WorkItems:
         if size:
             return i32(size[axis])
         self.size_varies = True
-        # Through the built-in, since GLSL has no other name for the constants that make it up.
-        return builder.keep(Instruction("extractelement", I32, [self.size, i32(axis)]))
+        # GLSL names the built-in but not its constants, and without the copy SPIRV-Cross would use those.
+        return builder.extract(builder.emit("OpCopyObject", _THREE, self.size), axis)
 
     def group_size(self, builder: Builder) -> Value:
         """The number of work-items in the work-group."""
