@@ -20,7 +20,7 @@ def convert(result, language):
 
 
 def runnable(result):
-    """glslang, unlike Microsoft's compiler, takes every atomic on an HLSL buffer for unsigned, and mistypes its operand."""
+    """glslang takes every atomic on an HLSL buffer for unsigned, and makes invalid SPIR-V of a signed operand."""
     return ["es"] if ".Interlocked" in convert(result, "hlsl") else ["es", "hlsl"]
 
 

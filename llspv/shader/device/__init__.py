@@ -26,6 +26,10 @@ def fit_types(module: Module, target: Target) -> None:
         from .carries import CARRY_RULES
 
         rewrite_module(module, CARRY_RULES)
+    if target.api == OPENGL and target.works_round("conversions"):
+        from ..opengl.conversions import CONVERSION_RULES
+
+        rewrite_module(module, CONVERSION_RULES)
     # SPIRV-Cross, too, takes the sign of a wide product from its type.
     every_sign = target.api == OPENGL and target.works_round("opengl-signs")
     rewrite_module(module, SIGN_RULES if every_sign else {"OpSMulExtended": SIGN_RULES["OpSMulExtended"]})

@@ -48,7 +48,9 @@ def test_no_loop_is_its_own_continue_target(result):
 
 
 def test_no_case_is_the_merge_block():
-    result = llspv.translate_file(FIXTURES / "cases/cf_duplicate_edges.ll", target_env="opengl4.6")
+    # Optimised, so small a switch would become branches.
+    ir = (FIXTURES / "cases/cf_duplicate_edges.ll").read_text().replace("%in) {", "%in) noinline optnone {")
+    result = llspv.translate(ir, target_env="opengl4.6")
     validate(result)
     switches = re.findall(r"OpSelectionMerge (\S+) None\s+OpSwitch \S+ \S+(.*)", disassemble(result.binary))
     assert switches and all(merge not in cases.split() for merge, cases in switches)
@@ -92,6 +94,7 @@ def test_the_layout_says_that_float_modes_are_lost(opengl):
     ("workaround", "body", "pattern"),
     [
         ("opengl-bitcasts", "p[0] = as_int2(p[1] * 0.1).y", "UnpackDouble2x32"),
+        ("conversions", "p[0] = (long)(p[1] * -1e10f) * 0x9E3779B97F4A7C15 >> 40", "Trunc"),
         ("opengl-signs", "p[0] = p[1] >> 3", "OpShiftRightArithmetic %int"),
         (
             "opengl-empty-constructs",
@@ -106,3 +109,13 @@ def test_a_workaround_can_be_switched_off(opengl, workaround, body, pattern):
     assert [bool(re.search(pattern, disassemble(each.binary), re.S)) for each in results] == [True, False]
     first, second = (opengl.load(each.binary, each.layout).run("k", [np.array([1, 77], "i4")])[0] for each in results)
     assert first.tolist() == second.tolist()
+
+
+@pytest.mark.parametrize(("type", "dtype"), [("float", "f4"), ("double", "f8")])
+def test_conversions_to_64_bits(opengl, type, dtype):
+    source = f"kernel void k(global {type} *x, global long *s, global ulong *u) {{ int i = get_global_id(0);"
+    source += " s[i] = x[i]; u[i] = fabs(x[i]) * 1.5f; }"
+    x = np.array([0, -0.9, 7.9, -(2**32) - 600.5, 2**32 - 0.5, 1e18 + 4096, -(2.0**63), 123456789012.75], dtype)
+    run = opengl.run(compile_cl(source), "k", [x, np.zeros(8, "i8"), np.zeros(8, "u8")], 8)
+    assert run[1].tolist() == [int(each) for each in x]
+    assert run[2].tolist() == [int(each) for each in abs(x) * np.array(1.5, dtype)]
