@@ -69,8 +69,8 @@ def describe_device(target: Target, lacks: list[str], has: list[str], native: li
     _check(lacks + has, feature_names(), "Vulkan feature or property that a shader can need", "shaderInt64")
     _check(native, _builtin_names(), "maths function of OpenCL C", "fma")
     absent = {*lacks, *[implied for name in lacks for implied in _ALSO_LACKS.get(name, [])]}
-    for name in sorted(absent.intersection(has) & {*lacks}):
-        raise OptionError(f"--lacks and --has both name {name}")
+    if both := set(lacks) & set(has):
+        raise OptionError(f"--lacks and --has both name {min(both)}")
     present = set(has) - absent
     changes = [f"+{_EXTENSIONS[name]}" for name in present if name in _EXTENSIONS]
     changes += [f"-{_EXTENSIONS[name]}" for name in absent if name in _EXTENSIONS]

@@ -11,6 +11,7 @@ from ..ir.scopes import SUBGROUP
 from ..ir.types import F16, F64, I8, I16, I64, IMAGE_TEXEL, LOCAL, Type
 from ..ir.values import Instruction, Module
 from ..layout import Layout
+from ..spirv import grammar
 from ..target import OPENGL, Target
 
 FLOAT_MODES: Final = (
@@ -23,6 +24,8 @@ TYPE_FEATURES: Final = {
     F16: "shaderFloat16",
     F64: "shaderFloat64",
 }
+# No module keeps these types if the device lacks them.
+_PROMOTED: Final = frozenset({"shaderInt8", "shaderInt16", "shaderFloat16"})
 # These SPIR-V extensions have no capability, so the registry names no feature for them.
 _EXTENSION_FEATURES: Final = {
     "SPV_KHR_maximal_reconvergence": "shaderMaximalReconvergence",
@@ -54,9 +57,6 @@ _ANY_REMEDY: Final = "leave this entry point out with --entry, or use a device t
 _REMEDIES: Final = {
     "shaderFloat64": "compute in float: for a literal such as 0.3, write 0.3f or pass -cl-single-precision-constant",
     "shaderInt64": "compute this in 32-bit integers",
-    "shaderInt8": "declare it with a 32-bit type",
-    "shaderInt16": "declare it with a 32-bit type",
-    "shaderFloat16": "declare it with a 32-bit type",
     "shaderSubgroupExtendedTypes": "convert the operand to a 32-bit type first",
     "shaderBufferInt64Atomics": "use 32-bit atomics",
     "shaderSharedInt64Atomics": "use 32-bit atomics",
@@ -126,7 +126,7 @@ def _refuse_what_is_lacking(module: Module, target: Target) -> None:
 
 def list_uses(module: Module, target: Target, layout: Layout) -> None:
     """The features and properties that follow from how the IR uses its operations and modes."""
-    if target.lacks:
+    if not target.lacks <= _PROMOTED:
         _refuse_what_is_lacking(module, target)
     features = set(layout.get("features", []))
     for function in module.definitions():
@@ -160,16 +160,23 @@ def _device_extensions(wanted: list[str], target: Target) -> list[str]:
     return sorted(found)
 
 
+def _is_offered(capability: str, target: Target) -> bool:
+    row = _row(registry.CAPABILITIES, capability)
+    if target.api != OPENGL:
+        return bool(row)
+    # The others come with an extension or a feature that the user has asked for.
+    is_asked = bool(grammar.enumerant("Capability", capability).extensions) or (bool(row) and row[0] in target.has)
+    return is_asked or capability in _OPENGL_CAPABILITIES.split()
+
+
 def _refuse_unlisted(target: Target, capabilities: set[str], extensions: set[str]) -> None:
-    if target.api == OPENGL:
-        # Other capabilities come with an extension or a feature that the user asked for.
-        unlisted = set() if extensions or target.has else capabilities.difference(_OPENGL_CAPABILITIES.split())
-    else:
-        unlisted = {name for name in capabilities if not _row(registry.CAPABILITIES, name)}
-        unlisted |= {name for name in extensions if not _row(registry.SPIRV_EXTENSIONS, name)}
-    if unlisted:
-        other = "vulkan1.3" if target.api == OPENGL else "opencl"
-        raise Unsupported(f"the module needs {min(unlisted)}, which {target.name} lacks", f"pass --target-env {other}")
+    for name in sorted(extensions) if target.api != OPENGL else []:
+        if not _row(registry.SPIRV_EXTENSIONS, name):
+            raise Unsupported(f"Vulkan has no {name}", f"pass --spirv-ext=-{name}, or --target-env opencl")
+    for name in sorted(capabilities):
+        if not _is_offered(name, target):
+            other = "vulkan1.3" if _row(registry.CAPABILITIES, name) else "opencl"
+            raise Unsupported(f"the module needs {name}, which {target.name} lacks", f"pass --target-env {other}")
 
 
 def list_requirements(layout: Layout, target: Target, capabilities: set[str], extensions: set[str]) -> None:
@@ -182,10 +189,10 @@ def list_requirements(layout: Layout, target: Target, capabilities: set[str], ex
         choices, extension = _row(registry.CAPABILITIES, capability) or ["", ""]
         wanted.append(extension)
         # Where there is a choice, `list_uses` has made it if it can.
-        if names.isdisjoint(choices.split()) and capability not in ("Int64Atomics", *FLOAT_MODES):
+        if names.isdisjoint(choices.split()) and capability != "Int64Atomics" and capability not in FLOAT_MODES:
             names.update(choices.split()[:1])
-    for name in sorted(names & target.lacks):
-        raise _lacking(name)
+    if not names.isdisjoint(target.lacks):
+        raise _lacking(min(names & target.lacks))
     properties = {*layout["properties"], *[name for name in names if name.startswith("VK_SUBGROUP")]}
     layout["features"], layout["properties"] = sorted(names - properties), sorted(properties)
     wanted += [extension for end, extension in _FEATURE_EXTENSIONS.items() for name in names if name.endswith(end)]

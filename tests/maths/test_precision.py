@@ -100,6 +100,16 @@ def test_native_built_ins_are_near_the_true_values(lavapipe, type, tolerance):
         np.testing.assert_allclose(results[text], expected, tolerance, tolerance, err_msg=name)
 
 
+@pytest.mark.parametrize("type", ["half3", "float8", "double16"])
+def test_native_built_ins_take_any_vector(lavapipe, type):
+    lanes = type.lstrip("abdefhlotu")
+    arguments = {"f": "x", "ff": "x, y", "fff": "x, y, x", "fi": f"x, convert_int{lanes}(y)"}
+    names = {op.removeprefix("ocl.") for op in APPROXIMATIONS | ON_REQUEST} & set(accuracy.FUNCTIONS)
+    calls = " + ".join(f"{name}({arguments[accuracy.FUNCTIONS[name].operands]})" for name in sorted(names))
+    source = f"{ENABLE_HALF}kernel void k(global {type} *p) {{ {type} x = p[0], y = p[1]; p[0] = {calls}; }}"
+    assert "OpFRem" in disassemble(lavapipe.translate(compile_cl(source), native="all").binary)
+
+
 def test_a_fast_normalize_keeps_a_zero_vector(lavapipe):
     x = np.array([0, 0, 3, 4], "f4")
     out = run_expressions(lavapipe, {"x": x}, {"normalize(x)": "float"}, lanes=2, flags=FAST)["normalize(x)"]

@@ -54,6 +54,7 @@ class _Floats:
     def __init__(self, module: Module, states_flags: bool) -> None:
         self.held: set[int] = set()
         self.rounded: set[int] = set()
+        # Whether an instruction of GLSL.std.450 may meet a special value that the source cares about.
         self.has_extended = False
         for function in module.definitions():
             for block in function.blocks:
@@ -69,7 +70,7 @@ class _Floats:
         if op not in _EXACT and op != "store":
             self.rounded.add(type.bits)
         if op.startswith("glsl."):
-            self.has_extended = True
+            self.has_extended = self.has_extended or not instruction.flags & values.APPROXIMATE
             _restrict(instruction, states_flags)
         elif op in ("fptrunc", "OpFmaKHR") and not instruction.flags & values.REASSOCIATE:
             # Otherwise a driver may drop a narrowing that is widened again.
@@ -77,13 +78,12 @@ class _Floats:
 
 
 def _wanted_modes(kernel: Function, floats: _Floats, target: Target) -> list[tuple[str, int]]:
-    """A mode that the source states for a width replaces the others of its kind."""
+    """Those that the source states come first, and may rule these out."""
     wanted = [("SignedZeroInfNanPreserve", width) for width in sorted(floats.held) if keeps_special_values(kernel)]
-    stated = {mode[0] for mode in kernel.execution_modes}
-    for width in sorted(floats.rounded):
-        # Some devices take one rounding mode for all widths.
-        if "RoundingModeRTZ" not in stated:
-            wanted.append(("RoundingModeRTE", width))
+    # Some devices take one rounding mode for all widths.
+    if all(mode[0] != "RoundingModeRTZ" for mode in kernel.execution_modes):
+        wanted += [("RoundingModeRTE", width) for width in sorted(floats.rounded)]
+    for width in sorted(floats.held):
         # OpenCL needs subnormals only of doubles.
         is_kept = width == 64 or f"shaderDenormPreserveFloat{width}" in target.has
         if is_kept and ("DenormFlushToZero", width) not in kernel.execution_modes:
