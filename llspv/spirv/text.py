@@ -6,6 +6,7 @@ import struct
 from typing import Final
 
 from . import grammar
+from .debug_text import SETS, spell_debug_instruction
 from .encoding import FLOAT_FORMATS, MAGIC
 from .errors import BuildError
 from .grammar import Kind
@@ -62,6 +63,7 @@ class _Printer:
     def __init__(self) -> None:
         self._facts = Facts()
         self._sets: dict[int, str] = {}
+        self._debug_sets: dict[int, str] = {}
         self._names: dict[int, str] = {}
         self._words: list[int] = []
         self._position = 0
@@ -90,7 +92,10 @@ class _Printer:
         elif instruction.name in ("OpTypeInt", "OpTypeFloat"):
             self._facts.define(result, instruction.name, self._words[start:])
         elif instruction.name == "OpExtInstImport":
-            self._sets[result] = _SET_PREFIXES.get(self._parts[1][1:-1], "")
+            name = self._parts[1][1:-1]
+            self._sets[result] = _SET_PREFIXES.get(name, "")
+            if name in SETS:
+                self._debug_sets[result] = name
         elif instruction.name == "OpName" and self._parts[2].isprintable():
             self._names[self._words[0]] = self._parts[2][1:-1]
 
@@ -119,6 +124,9 @@ class _Printer:
             self._parts.append(_format_float(self._next(), 32))
         elif form == grammar.OPERATION:
             self._read_entry("Op", "Op")
+        elif kind.name == "LiteralExtInstInteger" and self._words[2] in self._debug_sets:
+            self._parts += spell_debug_instruction(self._debug_sets[self._words[2]], self._next(), self._words[4:])
+            self._position = len(self._words)
         elif kind.name == "LiteralExtInstInteger" and self._sets.get(self._words[2]):
             self._read_entry(self._sets[self._words[2]], self._sets[self._words[2]])
         elif form == grammar.MASK:
