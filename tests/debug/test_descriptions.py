@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from readings import back_to_llvm, running_code
 from stepping import parse
-from support import CLANGS, FIXTURES, compile_cl, disassemble, driver_variables, tool, validate
+from support import CLANGS, FIXTURES, compile_cl, disassemble, driver_variables, run_tool, tool, validate
 
 import llspv
 from llspv.target import ENVIRONMENTS
@@ -208,3 +208,10 @@ def test_llvm_spirv_reads_a_block_that_only_changes_the_file():
     source = 'kernel void k(global int *o) {\n#line 9 "other.h"\nint x = o[1]; o[0] = x; }'
     ir = back_to_llvm(llspv.translate(compile_cl(source, level="O0", flags=("-g",)), debug=True, **NONSEMANTIC).binary)
     assert 'filename: "other.h"' in ir and "DILocation(line: 9," in ir
+
+
+@pytest.mark.parametrize("options", [{"keep_optnone": False}, {"target_env": "vulkan1.3"}])
+def test_the_assembly_gives_the_same_module(options):
+    result = llspv.translate_source(TYPES, "-g -O0 -cl-std=clc++", **options)
+    again = run_tool("spirv-as", "--preserve-numeric-ids", "-o", "-", "-", stdin=result.assembly().encode())
+    assert again[20:] == result.binary[20:]
