@@ -14,6 +14,8 @@ _OWN_TYPES: Final = (
 _INNERMOST: Final = re.compile(
     rb"(?<=[ (])((?:(%s)|%s)(?: nuw| nsw| exact| inbounds)*) \(((?:[^()]|\(\d+\))*)\)" % (_ONE_TYPE, _OWN_TYPES)
 )
+# A vector constant with a lane that has been lifted, and no expression left.
+_VECTOR: Final = re.compile(rb"<((?:[^<>()\n]|\(\d+\))*%llspv\.lifted(?:[^<>()\n]|\(\d+\))*)>")
 _FUNCTION: Final = re.compile(rb"(^define .*\{\r?\n(?:[^ \n].*\n)?)((?s:.*?)^\})", re.MULTILINE)
 
 
@@ -25,15 +27,24 @@ def lift_expressions(text: bytes) -> bytes:
 def _lift(body: bytes) -> bytes:
     lifted: list[bytes] = []
 
-    def name(expression: re.Match[bytes]) -> bytes:
-        operands = expression[3]
-        if expression[2]:
-            # The instruction gives the type of its two operands once.
-            operands = re.sub(rb"^(.+) (.+), \1 ", rb"\1 \2, ", operands)
-        lifted.append(b"  %%llspv.lifted.%d = %s %s" % (len(lifted), expression[1], operands))
+    def name(instruction: bytes) -> bytes:
+        lifted.append(b"  %%llspv.lifted.%d = %s" % (len(lifted), instruction))
         return b"%%llspv.lifted.%d" % (len(lifted) - 1)
+
+    def expression(found: re.Match[bytes]) -> bytes:
+        # The instruction gives the type of its two operands once.
+        operands = re.sub(rb"^(.+) (.+), \1 ", rb"\1 \2, ", found[3]) if found[2] else found[3]
+        return name(b"%s %s" % (found[1], operands))
+
+    def vector(found: re.Match[bytes]) -> bytes:
+        lanes, value = found[1].split(b", "), b"poison"
+        type = b"<%d x %s>" % (len(lanes), lanes[0].rpartition(b" ")[0])
+        for index, lane in enumerate(lanes):
+            value = name(b"insertelement %s %s, %s, i32 %d" % (type, value, lane, index))
+        return value
 
     count = 1
     while count:
-        body, count = _INNERMOST.subn(name, body)
+        body, count = _INNERMOST.subn(expression, body)
+        body = _VECTOR.sub(vector, body)
     return b"".join(lifted) + body
