@@ -11,6 +11,7 @@ from .costs import Costs
 from .flatten import flatten_branches
 from .lanes import separate_lanes
 from .reads import READS, start_reads_early
+from .rotation import move_tests_first
 from .switches import branch_on_switches
 from .unroll import unroll_loops
 
@@ -28,5 +29,6 @@ def optimise_kernels(module: Module) -> None:
         if "phi" in function.ops:
             flatten_branches(function)
             unroll_loops(function, costs)
+            move_tests_first(function)
         if not READS.isdisjoint(function.ops):
             start_reads_early(function)

@@ -12,8 +12,7 @@ from typing import Final
 from ..ir.builder import Builder
 from ..ir.cfg import join_straight_lines, order_blocks
 from ..ir.constants import Undef
-from ..ir.types import HAS_HANDLE, HAS_POINTER
-from ..ir.values import Block, Function, Instruction
+from ..ir.values import Block, Function, Instruction, Value
 from .costs import cost_of, may_run_early
 
 # Of both arms together.
@@ -47,9 +46,8 @@ class _Arm:
         while edges[target] == 1 and len(target.successors) == 1 and self.cost <= MOST_COST:
             body = target.instructions[:-1]
             self.instructions += body
-            self.cost += sum(
-                [cost_of(each) if each.op == "phi" or may_run_early(each) else MOST_COST + 1 for each in body]
-            )
+            for each in body:
+                self.cost += cost_of(each) if each.op == "phi" or may_run_early(each) else MOST_COST + 1
             self.last, target = target, target.successors[0]
         self.join = target
 
@@ -61,9 +59,7 @@ def _flatten(builder: Builder, branch: Instruction, edges: Counter[Block]) -> bo
     if second.join is not join or first.last is second.last or first.cost + second.cost > MOST_COST:
         return False
     phis = join.phis()
-    if edges[join] > _MOST_EDGES or any(
-        phi.type.traits & (HAS_POINTER | HAS_HANDLE) or not phi.type.scalar.bits for phi in phis
-    ):
+    if edges[join] > _MOST_EDGES or not all(phi.type.scalar.is_int or phi.type.scalar.is_float for phi in phis):
         return False
     block.instructions.pop()
     builder.location = branch.location
@@ -74,12 +70,14 @@ def _flatten(builder: Builder, branch: Instruction, edges: Counter[Block]) -> bo
             block.instructions.append(instruction)
     for phi in phis:
         incoming = dict(zip(phi.blocks, phi.operands, strict=True))
-        values = [incoming.pop(first.last), incoming.pop(second.last)]
-        defined = [value for value in values if not isinstance(value, Undef)] or values
-        incoming[block] = (
-            defined[0] if defined[0] is defined[-1] else builder.select(branch.operands[0], values[0], values[1])
-        )
+        incoming[block] = _select(builder, branch.operands[0], incoming.pop(first.last), incoming.pop(second.last))
         phi.blocks, phi.operands = list(incoming), list(incoming.values())
     builder.jump(join)
     edges[join] -= 1
     return True
+
+
+def _select(builder: Builder, condition: Value, if_true: Value, if_false: Value) -> Value:
+    if if_true is if_false or isinstance(if_false, Undef):
+        return if_true
+    return if_false if isinstance(if_true, Undef) else builder.select(condition, if_true, if_false)

@@ -5,15 +5,17 @@ LLVM has done that for what it saw, but flattening, unrolling and the expansions
 
 from __future__ import annotations
 
-from ..ir.values import Instruction, Value
+from ..ir.builder import Builder
+from ..ir.cfg import rename_predecessors
+from ..ir.values import Block, Function, Instruction, Value
 from .costs import may_run_early
 from .loops import Loop
 
 
-def hoist_invariants(loop: Loop) -> None:
-    """Only from blocks that no iteration branches round, so rare paths cost nothing."""
+def hoist_invariants(function: Function, loop: Loop) -> bool:
+    """Gives whether anything moved, to a new block. What an iteration may branch round stays, as it may be rare."""
     if len(loop.entries) != 1:
-        return
+        return False
     varying: set[Value] = set(loop.instructions())
     position = {block: index for index, block in enumerate(loop.blocks)}
     hoisted: list[Instruction] = []
@@ -27,4 +29,11 @@ def hoist_invariants(loop: Loop) -> None:
                     hoisted.append(instruction)
             block.instructions = [each for each in block.instructions if each in varying]
         reach = max([reach, *[position.get(target, 0) for target in block.successors]])
-    loop.entries[0].instructions[-1:-1] = hoisted
+    if not hoisted:
+        return False
+    before, branch = Block(), loop.entries[0].instructions[-1]
+    before.instructions = hoisted
+    Builder(function, before).jump(loop.header)
+    branch.blocks = [before if target is loop.header else target for target in branch.blocks]
+    rename_predecessors([loop.header], {loop.entries[0]: before})
+    return True

@@ -18,7 +18,7 @@ from .loops import Loop, innermost_loops
 from .trips import count_trips
 
 MOST_TRIPS: Final = 32
-# Of all the copies together, by `Costs`: a few KiB of machine code, which leaves room in an instruction cache.
+# Of all the copies together, by `Costs`: about 10 KiB of machine code, a third of a small instruction cache.
 MOST_COST: Final = 1600
 # What unrolling may add to one function, which bounds the time that it and the later passes take.
 MOST_GROWTH: Final = 8000
@@ -28,17 +28,18 @@ def unroll_loops(function: Function, costs: Costs) -> None:
     """A loop becomes innermost once its inner loops are unrolled, so this works in rounds."""
     allowance = MOST_GROWTH
     while True:
-        before = allowance
+        before, has_hoisted = allowance, False
         for loop in innermost_loops(function):
-            hoist_invariants(loop)
+            has_hoisted |= hoist_invariants(function, loop)
             trips = _trips_to_unroll(loop, costs, allowance)
             if trips:
                 allowance -= trips * len(loop.instructions())
                 _unroll(loop, trips)
+        if has_hoisted or allowance < before:
+            order_blocks(function)
+            join_straight_lines(function)
         if allowance == before:
             return
-        order_blocks(function)
-        join_straight_lines(function)
         remove_dead_code(function)
 
 

@@ -91,6 +91,44 @@ def test_a_loop_of_known_length_is_unrolled(loop, counters, stays):
     assert run(counted(*loop)) == [hashed(x) for x in WORDS.tolist()]
 
 
+@pytest.mark.parametrize(
+    ("guard", "test", "enters", "trips", "moves"),
+    [
+        ("sgt i32 %n, 0", "slt i32 %next, %n", lambda n: n > 0, lambda n: n, True),
+        ("sgt i32 %n, 0", "ult i32 %next, %n", lambda n: n > 0, lambda n: n, True),
+        ("sge i32 %n, 1", "ne i32 %next, %n", lambda n: n > 0, lambda n: n, True),
+        ("ne i32 %n, 0", "ult i32 %next, 40", lambda n: n != 0, lambda n: 40, True),
+        ("ne i32 %n, 0", "slt i32 %next, %n", lambda n: n != 0, lambda n: max(n, 1), False),
+        ("slt i32 %n, 1", "slt i32 %next, %n", lambda n: n < 1, lambda n: 1, False),
+        ("sgt i32 %n, 0", "slt i32 %i, %n", lambda n: n > 0, lambda n: n + 1, False),
+    ],
+)
+def test_a_test_that_is_sure_to_pass_at_first_moves_to_the_start(guard, test, enters, trips, moves):
+    ir = kernel(f"""
+  %low = and i32 %x, 15
+  %n = add i32 %low, -4
+  %enters = icmp {guard}
+  br i1 %enters, label %loop, label %done
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %sum = phi i32 [ 0, %entry ], [ %total, %loop ]
+  %square = mul i32 %i, %i
+  %total = add i32 %sum, %square
+  %next = add i32 %i, 1
+  %again = icmp {test}
+  br i1 %again, label %loop, label %done
+done:
+  %all = phi i32 [ 9, %entry ], [ %total, %loop ]
+  %last = phi i32 [ 0, %entry ], [ %square, %loop ]
+  %result = xor i32 %all, %last""")
+
+    def expected(n):
+        return sum(i * i for i in range(trips(n))) ^ (trips(n) - 1) ** 2 if enters(n) else 9
+
+    assert ("%again" not in optimised(ir)) == moves
+    assert run(ir) == [expected(word % 16 - 4) for word in WORDS.tolist()]
+
+
 NESTS = """kernel void k(global uint *words) {
     local uint shared[50];
     uint x = words[get_global_id(0)], a = 1, b = x, window[6];
