@@ -9,6 +9,7 @@ from ..diagnostics import Unsupported
 from ..frontend.triples import is_offload
 from ..ir.builder import Builder, Rule, rewrite
 from ..ir.calls import CallGraph, callee_of
+from ..ir.constants import Null, Undef
 from ..ir.dead_code import remove_dead_code
 from ..ir.types import CODE, CONSTANT, FUNCTION, GENERIC, GLOBAL, INPUT, LOCAL, PRIVATE, USM_DEVICE, USM_HOST
 from ..ir.values import Function, Instruction, Module, Value
@@ -16,7 +17,7 @@ from ..runtime.library import trap_at_dead_ends
 from ..target import Target
 from ..transform.promote import promote_module
 from . import amdgcn, has_odd_spaces, is_flat, nvptx, spirv
-from .dialect import Dialect, nothing_to_prepare
+from .dialect import WIDENING_RULES, Dialect, nothing_to_prepare
 from .openmp import START, expand_openmp
 from .pointers import define_in_named_spaces, map_spaces, refuse_short_pointers
 from .warps import Warp, demand_width
@@ -89,6 +90,16 @@ class _Calls:
                     demand_width(function, width, complains=not target.shader)
 
 
+def _close_variables(module: Module) -> None:
+    """Neither OpenCL nor Vulkan lets a host find a variable by its name, as cudaMemcpyToSymbol does."""
+    for variable in module.variables.values():
+        if variable.linkage == "external" and variable.is_constant and isinstance(variable.initializer, (Null, Undef)):
+            message = "this constant is all zeros, and the host cannot set it"
+            module.warnings.append(Unsupported(message, "give it a value, or pass it as a kernel's argument", variable))
+        if variable.initializer is not None:
+            variable.linkage = "internal"
+
+
 def adapt_dialect(module: Module, data_layout: str, target: Target) -> None:
     plain = _FLAT_SPIR if not is_offload(module.triple) and is_flat(module) else _SPIR
     dialect = next((found for start, found in _DIALECTS.items() if module.triple.startswith(start)), plain)
@@ -108,12 +119,10 @@ def adapt_dialect(module: Module, data_layout: str, target: Target) -> None:
         dialect.prepare(function)
         ops = [op for op in function.ops if op == "call" or op.startswith(("llvm.spv.", *dialect.prefixes))]
         rules: dict[str, Rule] = dict.fromkeys(ops, calls.expand)
-        rewrite(function, rules)
+        rewrite(function, rules | WIDENING_RULES if is_offload(module.triple) else rules)
         remove_dead_code(function)
     if calls.widths:
         calls.demand_widths(module, target)
     if is_offload(module.triple) and module.entry_points():
         trap_at_dead_ends(module)
-        for variable in module.variables.values():
-            if variable.initializer is not None:
-                variable.linkage = "internal"
+        _close_variables(module)

@@ -13,6 +13,7 @@ from ..ir.constants import constant, i32, known_bits
 from ..ir.dead_code import remove_dead_code
 from ..ir.offsets import constant_offset
 from ..ir.ops import POINTER_STEPS
+from ..ir.scopes import WORKGROUP
 from ..ir.types import FUNCTION, GENERIC, GLOBAL, I32, I64, LOCAL, Type, integer
 from ..ir.values import Function, Instruction, Value
 from ..runtime.library import trap
@@ -34,6 +35,7 @@ from .printing import begin_message, extend_message
 from .warps import Warp, WarpRule, active_lanes, exchange, lane_id
 
 _AMD: Final = "llvm.amdgcn."
+_BARRIER: Final = "llvm.amdgcn.s.barrier"
 
 # A field of a record: its offset and size in bytes, the built-in that it holds (none for zero), and the axis.
 _Field = tuple[int, int, str, int]
@@ -114,6 +116,23 @@ def _read_records(function: Function) -> None:
         block.instructions = [each for each in block.instructions if each.op not in _RECORDS or each in used]
 
 
+def _is_group_fence(instruction: Instruction) -> bool:
+    return instruction.op == "fence" and instruction.numbers[0] == WORKGROUP
+
+
+def _drop_fences_at_barriers(function: Function) -> None:
+    """AMD's barrier orders no memory, so it comes between two fences. The one that it becomes does their work."""
+    for block in function.blocks if _BARRIER in function.ops else []:
+        row = block.instructions
+        beside = {row[at + side] for at, each in enumerate(row) if each.op == _BARRIER for side in (-1, 1)}
+        block.instructions = [each for each in row if not (each in beside and _is_group_fence(each))]
+
+
+def _prepare(function: Function) -> None:
+    _read_records(function)
+    _drop_fences_at_barriers(function)
+
+
 def _wavefront_width(function: Function) -> int:
     features, processor = function.attributes.get("target-features", ""), function.attributes.get("target-cpu", "")
     stated = re.search(r"\+wavefrontsize(32|64)", features)
@@ -189,7 +208,7 @@ _RULES: Final[dict[str, Rule]] = {
     **by_axis(_AMD + "workgroup.id.", "WorkgroupId"),
     **{f"__ockl_get_{name}": partial(work_item, variable, -1) for name, variable in _WORK_ITEMS.items()},
     _AMD + "wavefrontsize": lambda b, call: i32(_wavefront_width(b.function)),
-    _AMD + "s.barrier": barrier,
+    _BARRIER: barrier,
     "__ockl_wgred_add_i32": partial(count_at_barrier, "OpGroupIAdd"),
     "__ockl_wgred_and_i32": partial(count_at_barrier, "OpGroupUMin"),
     "__ockl_wgred_or_i32": partial(count_at_barrier, "OpGroupUMax"),
@@ -231,5 +250,5 @@ AMDGCN: Final[Dialect] = Dialect(
     warp_rules=_WARP_RULES,
     warp_width=_wavefront_width,
     prefixes=(_AMD, "llvm.read_register", "__ocml_", "__ockl_", "__printf_alloc"),
-    prepare=_read_records,
+    prepare=_prepare,
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ..builtins.workitem import read_dimension
 from ..ir import scopes
@@ -40,6 +40,28 @@ def drop(b: Builder, call: Instruction) -> Value:
 def work_item(name: str, axis: int, b: Builder, call: Instruction) -> Value:
     """With a negative `axis`, the call's operand gives it."""
     return b.resize(read_dimension(b, name, call.operands[0] if axis < 0 else i32(axis)), call.type)
+
+
+def _whole_register(value: Value) -> Value:
+    """The local id that `value` is the low 32 bits of, which is the same number; otherwise `value`."""
+    lane = value.operands[0] if isinstance(value, Instruction) and value.op == "trunc" and value.type is I32 else value
+    source = lane.operands[0] if isinstance(lane, Instruction) and lane.op == "extractelement" else lane
+    return lane if isinstance(source, Instruction) and source.detail == "LocalInvocationId" else value
+
+
+def _widen(b: Builder, cast: Instruction) -> Value | None:
+    whole = _whole_register(cast.operands[0])
+    return whole if whole.type is cast.type else None
+
+
+def _widen_indices(b: Builder, step: Instruction) -> None:
+    step.operands = [_whole_register(operand) for operand in step.operands]
+    b.function.note(step)
+
+
+# The vendors' registers have 32 bits. Only with the whole id can a CPU driver tell that neighbouring work-items read
+# neighbouring elements, which makes a tiled matrix product ten times as fast.
+WIDENING_RULES: Final[dict[str, Rule]] = {"zext": _widen, "getelementptr": _widen_indices}
 
 
 def by_axis(prefix: str, name: str) -> dict[str, Rule]:

@@ -1,5 +1,6 @@
 /* The maths of CUDA and HIP. Part of llspv_gpu.h. llspv knows the functions of libdevice by name, on every target. */
 #pragma once
+#include "math_constants.h"
 
 #define LLSPV_PURE extern "C" __device__ __attribute__((const))
 #define LLSPV_WRAP(result, name, symbol, parameters, arguments) \

@@ -1,14 +1,23 @@
 """The programs in fixtures/languages. tools/test-languages makes the IR of Rust and Zig again, at every level."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from compilers import VENDORS, compile_ir
-from numpy.testing import assert_array_equal
-from support import FIXTURES, disassemble, validate
+from numpy.testing import assert_allclose, assert_array_equal
+from support import FIXTURES, ROOT, disassemble, driver_variables, validate
 
 import llspv
+from llspv.source.recipes import language_of
 
 FOLDER = FIXTURES / "languages"
+EXAMPLES = ROOT / "examples/languages"
+FRESH = os.environ.get("LLSPV_LANGUAGES_IR")
+RUST_AND_ZIG = sorted(Path(FRESH).glob("*.ll") if FRESH else [*FOLDER.glob("*.rs.ll"), *FOLDER.glob("*.zig.ll")])
 SOURCES = [("strings.c", "c"), ("virtual_calls.cpp", "c++")]
 SOURCES += [(name, language) for name in ("flat_pointers.cu", "shared_memory.cu") for language in VENDORS]
 
@@ -29,9 +38,34 @@ def test_source(device, name, language, level):
     check(device, compiled(name, language, level), name)
 
 
-@pytest.mark.parametrize("name", ["iterators.rs.ll", "checked.zig.ll"])
-def test_rust_and_zig(any_device, name):
-    check(any_device, (FOLDER / name).read_text(), name)
+def check_example(device, ir):
+    arguments = [np.zeros(8, np.float32), np.arange(8, dtype=np.float32) ** 2, np.float32(10)]
+    assert_allclose(device.run(ir, "scale", arguments, 8, 4)[0], 10 * np.arange(8), rtol=1e-6)
+
+
+@pytest.mark.parametrize("path", RUST_AND_ZIG, ids=lambda path: path.stem)
+def test_rust_and_zig(any_device, path):
+    if path.name.startswith("scale."):
+        check_example(any_device, path.read_text())
+    else:
+        check(any_device, path.read_text(), path.name)
+
+
+@pytest.mark.parametrize("name", ["scale.c", "scale.cpp", "scale.cu", "scale.hip"])
+def test_the_manuals_examples(opencl, name, tmp_path):
+    check_example(opencl, compile_ir((EXAMPLES / name).read_text(), language_of(name)))
+    output = tmp_path / "scale.spv"
+    flags = ["--target-env", "vulkan1.3", "--reflect", "-o", output]
+    subprocess.run([sys.executable, "-m", "llspv", EXAMPLES / name, *flags], cwd=ROOT, check=True)
+    command = [sys.executable, EXAMPLES / "run.py", output]
+    printed = subprocess.check_output(command, env=driver_variables("lavapipe"), text=True)
+    assert printed == "0 10 20 30 40 50 60 70\n"
+
+
+def test_the_manual_shows_the_examples_as_they_are():
+    page = (ROOT / "docs/languages.md").read_text()
+    for example in EXAMPLES.glob("scale.*"):
+        assert example.read_text().partition("\n")[2] in page, example.name
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

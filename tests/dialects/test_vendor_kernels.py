@@ -221,3 +221,19 @@ def test_a_file_with_host_code(opencl, api, header):
 def test_refusals(language, body, message):
     with pytest.raises(llspv.TranslationError, match=message):
         llspv.translate(compile_ir(f'extern "C" __global__ void k(int *out) {{ {body} }}', language))
+
+
+@vendors
+def test_a_constant_that_only_the_host_could_set_gets_a_warning(language):
+    source = "__constant__ int unset[4], set[2] = {1}; __global__ void k(int *p) { *p = unset[*p] + set[*p]; }"
+    (warning,) = llspv.translate(compile_ir(source, language)).warnings
+    assert "'unset'" in warning.message and "the host cannot set it" in warning.message
+
+
+@vendors
+def test_a_tile_is_indexed_by_whole_ids_and_a_barrier_needs_no_fences(language):
+    """Either lapse makes a tiled kernel ten times as slow on Intel's runtime."""
+    source = """__global__ void k(float *p) {
+      __shared__ float tile[16]; tile[threadIdx.x] = *p; __syncthreads(); *p = tile[3]; }"""
+    text = disassemble(llspv.translate(compile_ir(source, language)).binary)
+    assert "OpControlBarrier" in text and "OpMemoryBarrier" not in text and "OpUConvert" not in text

@@ -1,0 +1,7 @@
+// HIP: out[i] = sqrt(in[i]) * factor.
+#include <hip/hip_runtime.h>
+
+extern "C" __global__ void scale(float *out, const float *in, float factor) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = sqrtf(in[i]) * factor;
+}
