@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, Device, compile_cl, tool
+from support import ROOT, Device, compile_cl, driver_variables, tool
 
 sys.path.insert(0, str(ROOT))
 from benchmarks import kernels, shapes
@@ -31,3 +31,10 @@ def test_the_command_reports_each_chosen_row():
     assert report[0].startswith("Peers: llc.")
     assert re.fullmatch(r"project +llspv [\d.]+ s, llc [\d.]+ s: [\d.]+x as fast as the faster peer", report[1])
     assert re.match(r"scale/table/opencl +195 to 1950: time", report[2])
+
+
+@pytest.mark.parametrize(("api", "driver"), [("vulkan", "lavapipe"), ("opencl", "intel")])
+def test_the_cuda_benchmark_checks_its_product_and_reports(api, driver):
+    command = [sys.executable, "-m", "benchmarks.cuda", api, "--tiles=2", "--turns=1"]
+    report = subprocess.check_output(command, cwd=ROOT, env=driver_variables(driver), text=True)
+    assert re.match(rf"{api}: CUDA [\d.]+ ms, OpenCL C [\d.]+ ms: [\d.]+ times as long", report)
