@@ -25,6 +25,7 @@ from .runtime import may_call_runtime
 from .structurize import Convergence, structurize
 from .target import Target
 from .transform.call_rules import apply_call_rules
+from .transform.convergence import follow_tokens
 from .transform.local_memory import prepare_local_memory
 from .transform.promote import promote_module
 from .transform.traps import end_at_traps, trapping_functions
@@ -63,6 +64,7 @@ def _translate(
 
         describer = describe(reader, target, options)
     module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
+    follow_tokens(module)
     if is_dialect(module):
         from .dialects.adapt import adapt_dialect
 

@@ -11,13 +11,12 @@ from ..ir.constants import Aggregate
 from ..ir.types import VOID, Type
 from ..ir.values import LOOSE, Block, Function, Instruction, Value
 from .annotations import decorations_of, error_bound
-from .convergence import Tokens
 from .lines import Line
 from .metadata import NodeTable
 from .outline import Outline
 from .shape_cache import ShapeCache
 from .shapes import Shape, holds_expression
-from .syntax import TOKEN_TYPE, Scope
+from .syntax import Scope
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -40,7 +39,6 @@ class ModuleScope(Scope):
     def __init__(self, outline: Outline, with_locations: bool) -> None:
         self.outline = outline
         self.nodes = NodeTable(outline.node_lines, self)
-        self.has_loop_tokens = "@llvm.experimental.convergence.loop" in outline.functions
         self.with_locations = with_locations
         self.line = Line(outline.data, outline.text)
         self.shapes = ShapeCache()
@@ -80,7 +78,6 @@ class BodyReader:
         """The body lies between these positions in the module's text."""
         function, line = self.function, self.line
         data, text = line.data, line.text
-        tokens = Tokens() if self.scope.has_loop_tokens else None
         if data[start] == ord(" "):
             # The entry block has no label if it takes the number after the arguments'.
             self.start_block(f"%{len(self.numbered)}")
@@ -93,8 +90,6 @@ class BodyReader:
             else:
                 line.scan(at)
                 self.read_instruction(self.find_shape())
-                if tokens is not None:
-                    tokens.note(text[at : line.end], function.blocks[-1])
                 at = line.end
             at += 1
         for instruction in self.early_uses:
@@ -103,8 +98,6 @@ class BodyReader:
                 if type(operands[index]) is Value:
                     operands[index] = self.local(operands[index].name)
         records = [(instructions[index], record) for instructions, index, record in self.records]
-        if tokens is not None:
-            tokens.extend_loops(function)
         for call in self.indirect_calls:
             function.note(call)
         if self.prologue:
@@ -163,13 +156,13 @@ class BodyReader:
                 numbered.append(instruction)
         if shape.block_holes:
             instruction.blocks = [self.block(line.word(hole)) for hole in shape.block_holes]
-        if shape.special and not self.finish_special(instruction, shape):
-            return
+        self.instructions.append(instruction)
+        if shape.special:
+            self.finish_special(instruction, shape)
         if shape.callee_hole >= 0:
             self.bind_callee(instruction, shape, line.word(shape.callee_hole))
         function.ops.add(instruction.op)
         function.traits |= shape.traits
-        self.instructions.append(instruction)
 
     def find_shape(self) -> Shape:
         line = self.line
@@ -217,27 +210,24 @@ class BodyReader:
             error.locate(call, self.function)
             raise
 
-    def finish_special(self, instruction: Instruction, shape: Shape) -> bool:
-        """Whether the instruction stays: convergence tokens go, since `Tokens` keeps what they ask for."""
+    def finish_special(self, instruction: Instruction, shape: Shape) -> None:
         nodes, line = self.scope.nodes, self.line
         for index in shape.expressions:
             instruction.operands[index] = self.hoist(instruction.operands[index])
         for name, hole in shape.attachments.items():
             if name == "dbg":
                 instruction.location = nodes.location(line.word(hole)) if self.scope.with_locations else None
+            elif name == "convergencectrl":
+                use = Instruction("llvm.convergence.use", VOID, [])
+                use.operands.append(self.look_up(line.word(hole), use))
+                self.instructions.append(use)
+                self.function.ops.add(use.op)
             elif name == "fpmath":
                 instruction.flags |= LOOSE if nodes.allowed_error(line.word(hole)) >= _OPENCL_DIVISION_ULP else 0
             elif name == "spirv.Decorations":
                 instruction.decorations = decorations_of(nodes.node(line.word(hole)))
             elif hints := nodes.loop_hints(line.word(hole)):
                 self.latches[self.function.blocks[-1]] = hints
-        if instruction.type is not TOKEN_TYPE:
-            return True
-        if shape.callee_hole < 0 or not line.word(shape.callee_hole).startswith("@llvm.experimental.convergence."):
-            raise Unsupported(
-                "values of type 'token' are not supported", "avoid coroutines", instruction, self.function
-            )
-        return False
 
     def hoist(self, value: Value) -> Value:
         if not holds_expression(value):

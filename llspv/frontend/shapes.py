@@ -18,7 +18,6 @@ from .lines import MARK
 from .syntax import (
     CASTS,
     METADATA,
-    TOKEN_TYPE,
     Parameter,
     Parser,
     Scope,
@@ -76,7 +75,7 @@ class Shape:
         self.bundle = ""
         # The positions of constant operands that must become instructions.
         self.expressions: list[int] = []
-        # From an attachment's name, such as "dbg", to the hole of its node.
+        # From an attachment's name, such as "dbg", to the hole of its node; and to that of a convergence token.
         self.attachments: dict[str, int] = {}
         # The holes that were looked up in the module; if any, the shape holds only for those names in that module.
         self.bound_holes: list[int] = []
@@ -130,7 +129,7 @@ class _ShapeParser(Parser):
         shape.traits = result.type.traits | result.source.traits
         for operand in result.operands:
             shape.traits |= operand.type.traits
-        shape.special = bool(shape.expressions or shape.attachments or result.type is TOKEN_TYPE)
+        shape.special = bool(shape.expressions or shape.attachments)
         return shape
 
     def trailer(self) -> None:
@@ -332,7 +331,9 @@ class _ShapeParser(Parser):
             self.result.numbers = ()
         while self.peek() not in (",", "\n"):
             token = self.next()
-            if token.startswith('"') and token != '"convergencectrl"' and self.peek() == "(":
+            if token == '"convergencectrl"':
+                self.shape.attachments["convergencectrl"] = self.hole_at[self.at + 2]
+            elif token.startswith('"') and self.peek() == "(":
                 self.shape.bundle = self.shape.bundle or unquote(token)
             self.skip_group()
             if self.peek() == "," and self.tokens[self.at + 1].startswith('"'):

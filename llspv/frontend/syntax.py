@@ -25,14 +25,13 @@ CASTS: Final = frozenset(
     ]
 )
 
-# The types of operands that carry no data. They never leave the front end.
+# The type of an intrinsic's operand that is no value.
 METADATA: Final = types.handle("metadata")
-TOKEN_TYPE: Final = types.handle("token")
 
 _PRIMITIVES: Final = {
     **{"void": types.VOID, "half": types.F16, "float": types.F32, "double": types.F64},
     **{"i1": types.BOOL, "i8": types.I8, "i16": types.I16, "i32": types.I32, "i64": types.I64},
-    **{"bfloat": types.BF16, "metadata": METADATA, "token": TOKEN_TYPE},
+    **{"bfloat": types.BF16, "metadata": METADATA, "token": types.TOKEN},
 }
 _FOREIGN_TYPES: Final = frozenset(["fp128", "x86_fp80", "ppc_fp128", "x86_amx", "label"])
 _SPACES: Final = frozenset([*range(types.PUSH_CONSTANT + 1), types.KERNEL_PARAMETER])

@@ -219,3 +219,5 @@ F64: Final = floating(64)
 # The high half of a float. It is 16 bits wide, as F16 is, so tell the two apart by identity.
 BF16: Final = Type("float")
 BF16.bits, BF16.name, BF16.traits = 16, "bfloat", HAS_BFLOAT
+# Only intrinsics give one. It carries no data, and has no traits.
+TOKEN: Final = Type("token")

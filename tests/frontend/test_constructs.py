@@ -41,13 +41,13 @@ REFUSED = {
     "'i8388608' is wider": stores("i8388608"),
     "100000 lanes": stores("<100000 x i8>"),
     "'aarch64.svcount'": kernel("ret void", arguments='target("aarch64.svcount") %x'),
-    "'OpTypeNoSuchThing'": kernel("ret void", arguments='target("spirv.NoSuchThing") %x'),
+    "'spirv.NoSuchThing'": kernel("ret void", arguments='target("spirv.NoSuchThing") %x'),
     "address space 77": kernel("ret void", arguments="ptr addrspace(77) %x"),
     "outside the private address space": kernel(
         "%a = alloca i32, addrspace(1)\nstore volatile i32 1, ptr addrspace(1) %a\nret void"
     ),
     "'ifunc'": kernel("call void @i()\nret void", "@i = ifunc void (), ptr @r\ndefine ptr @r() { ret ptr null }"),
-    "'token'": kernel("%t = call token @llvm.coro.id(i32 0, ptr null, ptr null, ptr null)\nret void"),
+    "llvm.coro.id": kernel("%t = call token @llvm.coro.id(i32 0, ptr null, ptr null, ptr null)\nret void"),
     "llvm.nvvm.read.ptx.sreg.tid.x": kernel("%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\nret void"),
     "'x86_64-unknown-linux-gnu'": 'target triple = "x86_64-unknown-linux-gnu"',
     "data layout has 'E'": 'target datalayout = "E"',
