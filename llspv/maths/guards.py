@@ -16,7 +16,7 @@ from ..ir.expr import Expr, map_lanes, select
 from ..ir.types import F16
 from ..ir.values import APPROXIMATE, NO_INFS, NO_NANS, Function, Instruction, Module, Value
 from ..target import Target
-from .floats import INF, NAN, SIGN, divide, from_words, top_word, with_top_word, words
+from .floats import NAN, SIGN, divide, from_words, top_word, with_top_word, words
 from .routine import Formula, operands_of
 
 _WAIVERS: Final = ("no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math")
@@ -54,9 +54,12 @@ def _extreme(x: Expr, y: Expr, predicate: str, may_be_nan: bool = True) -> Expr:
     return result
 
 
-def _root(x: Expr, op: str, at_ends: Expr) -> Expr:
-    estimate = x.wrap(x.builder.emit(op, x.type, x.value, flags=APPROXIMATE))
-    return select((x > 0) & (x < INF), estimate, select(x < 0, NAN, at_ends))
+def _root(x: Expr, op: str) -> Expr:
+    """Halving lessens exactly the positive finite numbers. It keeps a zero, an infinity and a NaN, which are their own
+    roots, and gives zero for a subnormal that the device compares equal to zero."""
+    estimate, half = x.wrap(x.builder.emit(op, x.type, x.value, flags=APPROXIMATE)), x * 0.5
+    at_ends = half if op == "glsl.Sqrt" else divide(x.constant(1), x)
+    return select(half < x, estimate, select(x < 0, NAN, at_ends))
 
 
 _GUARDS: Final[dict[str, Formula]] = {
@@ -67,9 +70,8 @@ _GUARDS: Final[dict[str, Formula]] = {
     "glsl.FMin": lambda x, y: _extreme(x, y, "olt", False),
     "glsl.FMax": lambda x, y: _extreme(x, y, "ogt", False),
     "glsl.FClamp": lambda x, low, high: _extreme(_extreme(x, low, "ogt", False), high, "olt", False),
-    # The sum is zero for a subnormal that the device compares equal to zero.
-    "glsl.Sqrt": lambda x: _root(x, "glsl.Sqrt", x + x),
-    "glsl.InverseSqrt": lambda x: _root(x, "glsl.InverseSqrt", divide(x.constant(1), x)),
+    "glsl.Sqrt": lambda x: _root(x, "glsl.Sqrt"),
+    "glsl.InverseSqrt": lambda x: _root(x, "glsl.InverseSqrt"),
 }
 
 
