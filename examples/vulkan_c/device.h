@@ -33,22 +33,40 @@ struct features {
     VkPhysicalDeviceVulkan13Features v13;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics;
     /* Older headers lack VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR. */
-    struct { VkStructureType sType; void *pNext; VkBool32 shaderMaximalReconvergence; } flow;
+    struct {
+        VkStructureType sType;
+        void *pNext;
+        VkBool32 shaderMaximalReconvergence;
+    } flow;
 };
 
 /* What kernels need under llspv's default options. A module that opts in to more needs more rows. */
 #define FEATURE(group, name) {#name, offsetof(struct features, group.name)}
 #define ATOMICS(type) FEATURE(atomics, shader##type##Atomics), FEATURE(atomics, shader##type##AtomicAdd)
-static const struct { const char *name; size_t offset; } known_features[] = {
-    FEATURE(v10.features, shaderInt16), FEATURE(v10.features, shaderInt64), FEATURE(v10.features, shaderFloat64),
+static const struct {
+    const char *name;
+    size_t offset;
+} known_features[] = {
+    FEATURE(v10.features, shaderInt16),
+    FEATURE(v10.features, shaderInt64),
+    FEATURE(v10.features, shaderFloat64),
     FEATURE(v10.features, shaderStorageImageReadWithoutFormat),
     FEATURE(v10.features, shaderStorageImageWriteWithoutFormat),
-    FEATURE(v11, storageBuffer16BitAccess), FEATURE(v12, storageBuffer8BitAccess), FEATURE(v12, bufferDeviceAddress),
-    FEATURE(v12, shaderInt8), FEATURE(v12, shaderFloat16),
-    FEATURE(v12, shaderBufferInt64Atomics), FEATURE(v12, shaderSharedInt64Atomics),
-    FEATURE(v12, shaderSubgroupExtendedTypes), FEATURE(v12, subgroupBroadcastDynamicId),
-    FEATURE(v13, shaderZeroInitializeWorkgroupMemory), FEATURE(v13, shaderIntegerDotProduct),
-    ATOMICS(BufferFloat32), ATOMICS(BufferFloat64), ATOMICS(SharedFloat32), ATOMICS(SharedFloat64),
+    FEATURE(v11, storageBuffer16BitAccess),
+    FEATURE(v12, storageBuffer8BitAccess),
+    FEATURE(v12, bufferDeviceAddress),
+    FEATURE(v12, shaderInt8),
+    FEATURE(v12, shaderFloat16),
+    FEATURE(v12, shaderBufferInt64Atomics),
+    FEATURE(v12, shaderSharedInt64Atomics),
+    FEATURE(v12, shaderSubgroupExtendedTypes),
+    FEATURE(v12, subgroupBroadcastDynamicId),
+    FEATURE(v13, shaderZeroInitializeWorkgroupMemory),
+    FEATURE(v13, shaderIntegerDotProduct),
+    ATOMICS(BufferFloat32),
+    ATOMICS(BufferFloat64),
+    ATOMICS(SharedFloat32),
+    ATOMICS(SharedFloat64),
     FEATURE(flow, shaderMaximalReconvergence),
 };
 
@@ -95,12 +113,27 @@ static void check_properties(struct device *device, VkPhysicalDevice physical, c
     device->limits = all.properties.limits;
 #define FLOAT(name) {#name, v12.name}
 #define FLOATS(mode) FLOAT(shader##mode##Float16), FLOAT(shader##mode##Float32), FLOAT(shader##mode##Float64)
-#define SUBGROUP(bit) {"VK_SUBGROUP_FEATURE_" #bit "_BIT", v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_##bit##_BIT}
-    const struct { const char *name; uint32_t holds; } known[] = {
-        FLOATS(SignedZeroInfNanPreserve), FLOATS(RoundingModeRTE), FLOATS(RoundingModeRTZ),
-        FLOATS(DenormPreserve), FLOATS(DenormFlushToZero),
-        SUBGROUP(BASIC), SUBGROUP(VOTE), SUBGROUP(ARITHMETIC), SUBGROUP(BALLOT), SUBGROUP(SHUFFLE),
-        SUBGROUP(SHUFFLE_RELATIVE), SUBGROUP(CLUSTERED), SUBGROUP(QUAD),
+#define SUBGROUP(bit) \
+    { \
+        "VK_SUBGROUP_FEATURE_" #bit "_BIT", v11.subgroupSupportedOperations &VK_SUBGROUP_FEATURE_##bit##_BIT \
+    }
+    const struct {
+        const char *name;
+        uint32_t holds;
+    } known[] = {
+        FLOATS(SignedZeroInfNanPreserve),
+        FLOATS(RoundingModeRTE),
+        FLOATS(RoundingModeRTZ),
+        FLOATS(DenormPreserve),
+        FLOATS(DenormFlushToZero),
+        SUBGROUP(BASIC),
+        SUBGROUP(VOTE),
+        SUBGROUP(ARITHMETIC),
+        SUBGROUP(BALLOT),
+        SUBGROUP(SHUFFLE),
+        SUBGROUP(SHUFFLE_RELATIVE),
+        SUBGROUP(CLUSTERED),
+        SUBGROUP(QUAD),
         {"requiredSubgroupSize", device->subgroups.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT},
     };
     for (uint32_t i = 0; i < layout->properties_count; i++) {
@@ -138,11 +171,14 @@ static struct device open_device(const llspv_layout *layout) {
     choose_features(physical, layout, &enabled);
     device.has_addresses = enabled.v12.bufferDeviceAddress;
     float priority = 1;
-    VkDeviceQueueCreateInfo queue = {
-        TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = device.family, .queueCount = 1, .pQueuePriorities = &priority};
-    VkDeviceCreateInfo info = {
-        TYPE(DEVICE_CREATE_INFO), .pNext = &enabled.v10, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue,
-        .enabledExtensionCount = layout->extensions_count, .ppEnabledExtensionNames = layout->extensions};
+    VkDeviceQueueCreateInfo queue = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = device.family, .queueCount = 1,
+                                     .pQueuePriorities = &priority};
+    VkDeviceCreateInfo info = {TYPE(DEVICE_CREATE_INFO),
+                               .pNext = &enabled.v10,
+                               .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue,
+                               .enabledExtensionCount = layout->extensions_count,
+                               .ppEnabledExtensionNames = layout->extensions};
     CHECK(vkCreateDevice(physical, &info, NULL, &device.handle));
     vkGetDeviceQueue(device.handle, device.family, 0, &device.queue);
     return device;

@@ -53,7 +53,8 @@ static void open_program(struct program *program, const uint32_t *code, size_t s
     CHECK(vkCreateShaderModule(device->handle, &shader, NULL, &program->shader));
     VkCommandPoolCreateInfo pool = {TYPE(COMMAND_POOL_CREATE_INFO), .queueFamilyIndex = device->family};
     CHECK(vkCreateCommandPool(device->handle, &pool, NULL, &program->pool));
-    struct resource *next = program->own = zeroed(layout->module_buffers_count + layout->literal_samplers_count, sizeof *next);
+    struct resource *next = program->own =
+        zeroed(layout->module_buffers_count + layout->literal_samplers_count, sizeof *next);
     for (uint32_t i = 0; i < layout->module_buffers_count; i++) {
         const llspv_module_buffer *place = &layout->module_buffers[i];
         *next++ = make_buffer(device, place->data, place->data_count, place->size, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
@@ -78,19 +79,28 @@ static void close_program(struct program *program) {
 
 /* Arguments */
 
-static void describe(struct call *call, int64_t set, int64_t binding, const char *kind, const struct resource *resource) {
-    static const struct { const char *kind; VkDescriptorType type; } types[] = {
-        {"buffer", VK_DESCRIPTOR_TYPE_STORAGE_BUFFER}, {"sampler", VK_DESCRIPTOR_TYPE_SAMPLER},
-        {"sampled_image", VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE}, {"storage_image", VK_DESCRIPTOR_TYPE_STORAGE_IMAGE},
-        {"uniform_texel_buffer", VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER},
-        {"storage_texel_buffer", VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER}};
+static void describe(struct call *call, int64_t set, int64_t binding, const char *kind,
+                     const struct resource *resource) {
+    static const struct {
+        const char *kind;
+        VkDescriptorType type;
+    } types[] = {{"buffer", VK_DESCRIPTOR_TYPE_STORAGE_BUFFER},
+                 {"sampler", VK_DESCRIPTOR_TYPE_SAMPLER},
+                 {"sampled_image", VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE},
+                 {"storage_image", VK_DESCRIPTOR_TYPE_STORAGE_IMAGE},
+                 {"uniform_texel_buffer", VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER},
+                 {"storage_texel_buffer", VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER}};
     size_t row = 0;
     while (!same(kind, types[row].kind))
         REQUIRE(++row < COUNT(types), "no descriptor is of the kind %s", kind);
     /* Vulkan reads only the pointer that goes with the type. */
-    call->writes[set][call->write_count[set]++] = (VkWriteDescriptorSet){
-        TYPE(WRITE_DESCRIPTOR_SET), .dstBinding = binding, .descriptorCount = 1, .descriptorType = types[row].type,
-        .pBufferInfo = &resource->buffer, .pImageInfo = &resource->image, .pTexelBufferView = &resource->texels};
+    call->writes[set][call->write_count[set]++] = (VkWriteDescriptorSet){TYPE(WRITE_DESCRIPTOR_SET),
+                                                                         .dstBinding = binding,
+                                                                         .descriptorCount = 1,
+                                                                         .descriptorType = types[row].type,
+                                                                         .pBufferInfo = &resource->buffer,
+                                                                         .pImageInfo = &resource->image,
+                                                                         .pTexelBufferView = &resource->texels};
 }
 
 static void specialise(struct call *call, int64_t id, uint32_t value) {
@@ -114,8 +124,8 @@ static struct resource *memory_for(struct call *call, const struct argument *arg
     int64_t first = ordinal;
     int is_storage = 0;
     for (int64_t other = call->kernel->args_count; other--;)
-        if (args[other].data == given->data && !same(places[other].kind, "value") && !same(places[other].kind, "local") &&
-            !same(places[other].kind, "sampler"))
+        if (args[other].data == given->data && !same(places[other].kind, "value") &&
+            !same(places[other].kind, "local") && !same(places[other].kind, "sampler"))
             first = other, is_storage |= is_written(&places[other]);
     REQUIRE(args[first].size == given->size, "arguments with the same data must have the same size");
     const struct device *device = &call->program->device;
@@ -131,14 +141,16 @@ static struct resource *memory_for(struct call *call, const struct argument *arg
     return made;
 }
 
-static void place_value(struct call *call, const llspv_argument_layout *place, const struct argument *given, int is_hidden) {
+static void place_value(struct call *call, const llspv_argument_layout *place, const struct argument *given,
+                        int is_hidden) {
     const void *data = given->data;
     if (is_hidden)
         data = same(place->name, "channel_order")       ? &given->channel_order
                : same(place->name, "channel_data_type") ? &given->channel_data_type
                                                         : &given->sampler;
     REQUIRE(is_hidden ? *(const uint32_t *)data != 0 : given->size == (size_t)place->size,
-            "argument %d needs its %s, of %d bytes", (int)place->ordinal, is_hidden ? place->name : "value", (int)place->size);
+            "argument %d needs its %s, of %d bytes", (int)place->ordinal, is_hidden ? place->name : "value",
+            (int)place->size);
     memcpy(call->values + place->offset, data, place->size);
 }
 
@@ -158,16 +170,18 @@ static size_t place_argument(struct call *call, uint32_t index, const struct arg
     if (same(place->kind, "value")) {
         place_value(call, place, given, is_hidden);
     } else if (same(place->kind, "address")) {
-        VkBufferDeviceAddressInfo info = {
-            TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = memory_for(call, args, place->ordinal)->buffer.buffer};
-        VkDeviceAddress address = given->data && device->has_addresses ? vkGetBufferDeviceAddress(device->handle, &info) : 0;
+        VkBufferDeviceAddressInfo info = {TYPE(BUFFER_DEVICE_ADDRESS_INFO),
+                                          .buffer = memory_for(call, args, place->ordinal)->buffer.buffer};
+        VkDeviceAddress address =
+            given->data && device->has_addresses ? vkGetBufferDeviceAddress(device->handle, &info) : 0;
         memcpy(call->values + place->offset, &address, sizeof address);
     } else if (same(place->kind, "sampler")) {
         uint32_t flags = given->sampler | (is_hidden && strstr(place->name, "normalized") ? NORMALIZED_COORDS : 0);
         call->made[index] = make_sampler(device, flags, is_hidden && strstr(place->name, "integer"));
         describe(call, place->set, place->binding, place->kind, &call->made[index]);
     } else {
-        REQUIRE(place->image_type || given->size <= device->limits.maxStorageBufferRange, "%s is too large", place->name);
+        REQUIRE(place->image_type || given->size <= device->limits.maxStorageBufferRange, "%s is too large",
+                place->name);
         if (!given->data && place->null_spec_id >= 0)
             specialise(call, place->null_spec_id, 1);
         describe(call, place->set, place->binding, place->kind, memory_for(call, args, place->ordinal));
@@ -179,7 +193,8 @@ static void place_arguments(struct call *call, const struct argument *args, uint
     const llspv_layout *layout = call->program->layout;
     const struct device *device = &call->program->device;
     const llspv_argument_layout *in_buffer = NULL;
-    size_t value_bytes = PUSH_BYTES, local_bytes = call->kernel->local_memory_size > 0 ? call->kernel->local_memory_size : 0;
+    size_t value_bytes = PUSH_BYTES,
+           local_bytes = call->kernel->local_memory_size > 0 ? call->kernel->local_memory_size : 0;
     for (uint32_t index = 0; index < places; index++) {
         const llspv_argument_layout *place = place_at(call->kernel, index);
         if (place->offset >= 0 && place->binding >= 0)
@@ -188,9 +203,11 @@ static void place_arguments(struct call *call, const struct argument *args, uint
     call->values = zeroed(value_bytes, 1);
     for (uint32_t index = 0; index < places; index++)
         local_bytes += place_argument(call, index, args);
-    REQUIRE(local_bytes <= device->limits.maxComputeSharedMemorySize, "the device lacks %zu bytes of local memory", local_bytes);
+    REQUIRE(local_bytes <= device->limits.maxComputeSharedMemorySize, "the device lacks %zu bytes of local memory",
+            local_bytes);
     if (in_buffer) {
-        call->made[places] = make_buffer(device, call->values, value_bytes, value_bytes, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+        call->made[places] =
+            make_buffer(device, call->values, value_bytes, value_bytes, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
         describe(call, in_buffer->set, in_buffer->binding, "buffer", &call->made[places]);
     }
     const struct resource *own = call->program->own;
@@ -226,13 +243,13 @@ static void dispatch(struct call *call, const uint32_t groups[3]) {
             "the device has no sub-groups of %d", (int)width);
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
         TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = width};
-    VkSpecializationInfo constants = {
-        call->constant_count, call->entries, call->constant_count * sizeof *call->constants, call->constants};
-    VkComputePipelineCreateInfo info = {
-        TYPE(COMPUTE_PIPELINE_CREATE_INFO), .layout = call->layout,
-        .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .pNext = width < 0 ? NULL : &subgroups,
-                  .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = call->program->shader, .pName = call->kernel->name,
-                  .pSpecializationInfo = &constants}};
+    VkSpecializationInfo constants = {call->constant_count, call->entries,
+                                      call->constant_count * sizeof *call->constants, call->constants};
+    VkComputePipelineCreateInfo info = {TYPE(COMPUTE_PIPELINE_CREATE_INFO), .layout = call->layout,
+                                        .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
+                                                  .pNext = width < 0 ? NULL : &subgroups,
+                                                  .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = call->program->shader,
+                                                  .pName = call->kernel->name, .pSpecializationInfo = &constants}};
     call->pipelines = realloc(call->pipelines, ++call->pipeline_count * sizeof *call->pipelines);
     REQUIRE(call->pipelines, "out of memory");
     VkPipeline *pipeline = &call->pipelines[call->pipeline_count - 1];
@@ -274,7 +291,8 @@ static void check_range(const struct call *call, struct range *range) {
             range->global[axis] = range->local[axis] = 1;
         uint32_t local = range->local[axis];
         items *= local;
-        REQUIRE(local && local <= limits->maxComputeWorkGroupSize[axis] && items <= limits->maxComputeWorkGroupInvocations,
+        REQUIRE(local && local <= limits->maxComputeWorkGroupSize[axis] &&
+                    items <= limits->maxComputeWorkGroupInvocations,
                 "the device cannot run work-groups of that size");
         REQUIRE(!required || (local == required[axis] && range->global[axis] % local == 0),
                 "%s runs only whole groups of its reqd_work_group_size", call->kernel->name);
@@ -291,16 +309,18 @@ static void run(struct call *call, const struct range *range) {
     for (int set = 0; set < SETS; set++) {
         for (uint32_t i = 0; i < call->write_count[set]; i++) {
             const VkWriteDescriptorSet *write = &call->writes[set][i];
-            bindings[i] = (VkDescriptorSetLayoutBinding){
-                write->dstBinding, write->descriptorType, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+            bindings[i] = (VkDescriptorSetLayoutBinding){write->dstBinding, write->descriptorType, 1,
+                                                         VK_SHADER_STAGE_COMPUTE_BIT, NULL};
             sizes[sized++] = (VkDescriptorPoolSize){write->descriptorType, 1};
         }
-        VkDescriptorSetLayoutCreateInfo info = {
-            TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), .bindingCount = call->write_count[set], .pBindings = bindings};
+        VkDescriptorSetLayoutCreateInfo info = {TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO),
+                                                .bindingCount = call->write_count[set], .pBindings = bindings};
         CHECK(vkCreateDescriptorSetLayout(device->handle, &info, NULL, &layouts[set]));
     }
-    VkDescriptorPoolCreateInfo room = {TYPE(DESCRIPTOR_POOL_CREATE_INFO), .maxSets = SETS, .poolSizeCount = sized, .pPoolSizes = sizes};
-    VkDescriptorSetAllocateInfo from = {TYPE(DESCRIPTOR_SET_ALLOCATE_INFO), .descriptorSetCount = SETS, .pSetLayouts = layouts};
+    VkDescriptorPoolCreateInfo room = {TYPE(DESCRIPTOR_POOL_CREATE_INFO), .maxSets = SETS, .poolSizeCount = sized,
+                                       .pPoolSizes = sizes};
+    VkDescriptorSetAllocateInfo from = {TYPE(DESCRIPTOR_SET_ALLOCATE_INFO), .descriptorSetCount = SETS,
+                                        .pSetLayouts = layouts};
     CHECK(vkCreateDescriptorPool(device->handle, &room, NULL, &from.descriptorPool));
     VkDescriptorSet sets[SETS];
     CHECK(vkAllocateDescriptorSets(device->handle, &from, sets));
@@ -310,8 +330,9 @@ static void run(struct call *call, const struct range *range) {
         vkUpdateDescriptorSets(device->handle, call->write_count[set], call->writes[set], 0, NULL);
     }
     VkPushConstantRange pushed = {VK_SHADER_STAGE_COMPUTE_BIT, 0, PUSH_BYTES};
-    VkPipelineLayoutCreateInfo whole = {TYPE(PIPELINE_LAYOUT_CREATE_INFO), .setLayoutCount = SETS, .pSetLayouts = layouts,
-                                        .pushConstantRangeCount = 1, .pPushConstantRanges = &pushed};
+    VkPipelineLayoutCreateInfo whole = {TYPE(PIPELINE_LAYOUT_CREATE_INFO), .setLayoutCount = SETS,
+                                        .pSetLayouts = layouts, .pushConstantRangeCount = 1,
+                                        .pPushConstantRanges = &pushed};
     CHECK(vkCreatePipelineLayout(device->handle, &whole, NULL, &call->layout));
 
     vkCmdBindDescriptorSets(call->commands, VK_PIPELINE_BIND_POINT_COMPUTE, call->layout, 0, SETS, sets, 0, NULL);
@@ -321,7 +342,8 @@ static void run(struct call *call, const struct range *range) {
     split(call, range, 0, (uint32_t[3]){0});
     for (const struct resource *each = call->made; each < call->made + call->kernel->args_count; each++)
         if (each->image_handle)
-            vkCmdCopyImageToBuffer(call->commands, each->image_handle, VK_IMAGE_LAYOUT_GENERAL, each->buffer.buffer, 1, &each->region);
+            vkCmdCopyImageToBuffer(call->commands, each->image_handle, VK_IMAGE_LAYOUT_GENERAL, each->buffer.buffer, 1,
+                                   &each->region);
     barrier(call->commands);
     CHECK(vkEndCommandBuffer(call->commands));
     VkSubmitInfo submission = {TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &call->commands};
@@ -337,7 +359,8 @@ static void run(struct call *call, const struct range *range) {
     free(call->pipelines), free(sizes), free(bindings);
 }
 
-static void launch(struct program *program, const char *name, const struct argument *args, uint32_t count, struct range range) {
+static void launch(struct program *program, const char *name, const struct argument *args, uint32_t count,
+                   struct range range) {
     const llspv_layout *layout = program->layout;
     struct call call = {.program = program};
     for (uint32_t i = 0; i < layout->kernels_count; i++)
@@ -352,8 +375,10 @@ static void launch(struct program *program, const char *name, const struct argum
     call.entries = zeroed(places + layout->spec_constants_count, sizeof *call.entries);
     call.constants = zeroed(places + layout->spec_constants_count, sizeof *call.constants);
     for (int set = 0; set < SETS; set++)
-        call.writes[set] = zeroed(places + 1 + layout->module_buffers_count + layout->literal_samplers_count, sizeof **call.writes);
-    VkCommandBufferAllocateInfo from = {TYPE(COMMAND_BUFFER_ALLOCATE_INFO), .commandPool = program->pool, .commandBufferCount = 1};
+        call.writes[set] =
+            zeroed(places + 1 + layout->module_buffers_count + layout->literal_samplers_count, sizeof **call.writes);
+    VkCommandBufferAllocateInfo from = {TYPE(COMMAND_BUFFER_ALLOCATE_INFO), .commandPool = program->pool,
+                                        .commandBufferCount = 1};
     CHECK(vkAllocateCommandBuffers(program->device.handle, &from, &call.commands));
     CHECK(vkBeginCommandBuffer(call.commands, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO)}));
 
@@ -366,7 +391,8 @@ static void launch(struct program *program, const char *name, const struct argum
     vkFreeCommandBuffers(program->device.handle, program->pool, 1, &call.commands);
     for (uint32_t index = 0; index <= places; index++)
         destroy(&program->device, &call.made[index]);
-    free(call.made), free(call.entries), free(call.constants), free(call.values), free(call.writes[0]), free(call.writes[1]);
+    free(call.made), free(call.entries), free(call.constants), free(call.values), free(call.writes[0]),
+        free(call.writes[1]);
 }
 
 #endif

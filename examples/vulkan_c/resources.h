@@ -7,8 +7,13 @@
 /* A sampler's flags, with the values of OpenCL C's CLK_ constants. */
 enum {
     NORMALIZED_COORDS = 1,
-    ADDRESS_NONE = 0, ADDRESS_CLAMP_TO_EDGE = 2, ADDRESS_CLAMP = 4, ADDRESS_REPEAT = 6, ADDRESS_MIRRORED_REPEAT = 8,
-    FILTER_NEAREST = 0x10, FILTER_LINEAR = 0x20,
+    ADDRESS_NONE = 0,
+    ADDRESS_CLAMP_TO_EDGE = 2,
+    ADDRESS_CLAMP = 4,
+    ADDRESS_REPEAT = 6,
+    ADDRESS_MIRRORED_REPEAT = 8,
+    FILTER_NEAREST = 0x10,
+    FILTER_LINEAR = 0x20,
 };
 
 /* Each kind of argument uses some of these members. */
@@ -42,8 +47,8 @@ static VkDeviceMemory allocate(const struct device *device, VkMemoryRequirements
         type++;
     VkMemoryAllocateFlagsInfo addressable = {
         TYPE(MEMORY_ALLOCATE_FLAGS_INFO), .flags = device->has_addresses ? VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT : 0};
-    VkMemoryAllocateInfo info = {
-        TYPE(MEMORY_ALLOCATE_INFO), .pNext = &addressable, .allocationSize = needs.size, .memoryTypeIndex = type};
+    VkMemoryAllocateInfo info = {TYPE(MEMORY_ALLOCATE_INFO), .pNext = &addressable, .allocationSize = needs.size,
+                                 .memoryTypeIndex = type};
     VkDeviceMemory memory;
     CHECK(vkAllocateMemory(device->handle, &info, NULL, &memory));
     return memory;
@@ -71,8 +76,8 @@ static struct resource make_texel_buffer(const struct device *device, const stru
     VkBufferUsageFlags usage = VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT;
     usage |= is_storage ? VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT : 0;
     struct resource made = make_buffer(device, given->data, given->size, given->size, usage);
-    VkBufferViewCreateInfo info = {
-        TYPE(BUFFER_VIEW_CREATE_INFO), .buffer = made.buffer.buffer, .format = given->format, .range = given->size};
+    VkBufferViewCreateInfo info = {TYPE(BUFFER_VIEW_CREATE_INFO), .buffer = made.buffer.buffer, .format = given->format,
+                                   .range = given->size};
     CHECK(vkCreateBufferView(device->handle, &info, NULL, &made.texels));
     return made;
 }
@@ -86,11 +91,15 @@ static struct resource make_image(const struct device *device, VkCommandBuffer c
     int axes = type[0] - '0', is_array = strstr(type, "array") != NULL;
     uint32_t layers = is_array ? given->extent[axes] : 1;
     VkExtent3D extent = {given->extent[0], axes > 1 ? given->extent[1] : 1, axes > 2 ? given->extent[2] : 1};
-    VkImageCreateInfo info = {
-        TYPE(IMAGE_CREATE_INFO), .imageType = (VkImageType)(VK_IMAGE_TYPE_1D + axes - 1), .format = given->format,
-        .extent = extent, .mipLevels = 1, .arrayLayers = layers, .samples = VK_SAMPLE_COUNT_1_BIT,
-        .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT |
-                 (is_storage ? VK_IMAGE_USAGE_STORAGE_BIT : 0)};
+    VkImageCreateInfo info = {TYPE(IMAGE_CREATE_INFO),
+                              .imageType = (VkImageType)(VK_IMAGE_TYPE_1D + axes - 1),
+                              .format = given->format,
+                              .extent = extent,
+                              .mipLevels = 1,
+                              .arrayLayers = layers,
+                              .samples = VK_SAMPLE_COUNT_1_BIT,
+                              .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
+                                       VK_IMAGE_USAGE_SAMPLED_BIT | (is_storage ? VK_IMAGE_USAGE_STORAGE_BIT : 0)};
     CHECK(vkCreateImage(device->handle, &info, NULL, &made.image_handle));
     VkMemoryRequirements needs;
     vkGetImageMemoryRequirements(device->handle, made.image_handle, &needs);
@@ -103,12 +112,13 @@ static struct resource make_image(const struct device *device, VkCommandBuffer c
     CHECK(vkCreateImageView(device->handle, &view, NULL, &made.image.imageView));
 
     made.image.imageLayout = VK_IMAGE_LAYOUT_GENERAL;
-    VkImageMemoryBarrier change = {
-        TYPE(IMAGE_MEMORY_BARRIER), .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT, .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-        .image = made.image_handle, .subresourceRange = whole};
+    VkImageMemoryBarrier change = {TYPE(IMAGE_MEMORY_BARRIER), .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
+                                   .newLayout = VK_IMAGE_LAYOUT_GENERAL, .image = made.image_handle,
+                                   .subresourceRange = whole};
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, NULL, 0,
                          NULL, 1, &change);
-    made.region = (VkBufferImageCopy){.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, layers}, .imageExtent = extent};
+    made.region =
+        (VkBufferImageCopy){.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, layers}, .imageExtent = extent};
     vkCmdCopyBufferToImage(commands, made.buffer.buffer, made.image_handle, VK_IMAGE_LAYOUT_GENERAL, 1, &made.region);
     return made;
 }
@@ -116,14 +126,20 @@ static struct resource make_image(const struct device *device, VkCommandBuffer c
 static struct resource make_sampler(const struct device *device, uint32_t flags, int is_integer) {
     static const VkSamplerAddressMode modes[8] = {
         VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE, VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
-        VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER, VK_SAMPLER_ADDRESS_MODE_REPEAT, VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT};
+        VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER, VK_SAMPLER_ADDRESS_MODE_REPEAT,
+        VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT};
     VkSamplerAddressMode mode = modes[flags >> 1 & 7];
     VkFilter filter = flags & FILTER_LINEAR && !is_integer ? VK_FILTER_LINEAR : VK_FILTER_NEAREST;
-    VkSamplerCreateInfo info = {
-        TYPE(SAMPLER_CREATE_INFO), .magFilter = filter, .minFilter = filter,
-        .addressModeU = mode, .addressModeV = mode, .addressModeW = mode,
-        .unnormalizedCoordinates = !(flags & NORMALIZED_COORDS), .maxLod = flags & NORMALIZED_COORDS ? VK_LOD_CLAMP_NONE : 0,
-        .borderColor = is_integer ? VK_BORDER_COLOR_INT_TRANSPARENT_BLACK : VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK};
+    VkSamplerCreateInfo info = {TYPE(SAMPLER_CREATE_INFO),
+                                .magFilter = filter,
+                                .minFilter = filter,
+                                .addressModeU = mode,
+                                .addressModeV = mode,
+                                .addressModeW = mode,
+                                .unnormalizedCoordinates = !(flags & NORMALIZED_COORDS),
+                                .maxLod = flags & NORMALIZED_COORDS ? VK_LOD_CLAMP_NONE : 0,
+                                .borderColor = is_integer ? VK_BORDER_COLOR_INT_TRANSPARENT_BLACK
+                                                          : VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK};
     struct resource made = {0};
     CHECK(vkCreateSampler(device->handle, &info, NULL, &made.image.sampler));
     return made;

@@ -6,13 +6,13 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from threading import RLock
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import vulkan as vk
 
 from ..layout import Layout
 from .abilities import NEWEST_MINOR, Abilities, minor_of
-from .arguments import LaunchError
+from .arguments import Array, LaunchError
 
 LOCAL: Final = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 MAPPABLE: Final = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
@@ -27,6 +27,20 @@ _ALLOCATE_DEVICE_ADDRESS: Final = 0x2
 _ENUMERATE_PORTABILITY: Final = 0x1
 # VkPhysicalDeviceType, the best first: a discrete GPU, an integrated one, a virtual one, a CPU, anything else.
 _PREFERENCE: Final = (2, 1, 3, 4, 0)
+
+
+class Block(NamedTuple):
+    """A VkBuffer with its memory, which the host may have mapped. Closing `scope` frees them."""
+
+    handle: Any
+    mapped: Array | None
+    scope: ExitStack
+
+
+def _free(spare_blocks: dict[tuple[int, int], list[Block]]) -> None:
+    for blocks in spare_blocks.values():
+        for block in blocks:
+            block.scope.close()
 
 
 def succeed(result: int, action: str) -> None:
@@ -92,6 +106,9 @@ class Context:
         self._allocations: set[Any] = set()
         self._addressable = vk.VkMemoryAllocateFlagsInfo(flags=_ALLOCATE_DEVICE_ADDRESS * self.has_addresses)
         self.samplers: dict[object, Any] = {}
+        # By size and usage.
+        self.spare_blocks: dict[tuple[int, int], list[Block]] = {}
+        self.scope.callback(_free, self.spare_blocks)
 
         self.lock = RLock()
         self._queue = vk.vkGetDeviceQueue(self.handle, family, 0)

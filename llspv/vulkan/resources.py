@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, Final
 
 import numpy as np
 import vulkan as vk
 
 from .arguments import ADDRESSING, CHANNEL_ORDERS, CHANNEL_TYPES, Array, LaunchError, Sampler, Texels, plain
-from .context import CACHED, LOCAL, MAPPABLE, Context, succeed
+from .context import CACHED, LOCAL, MAPPABLE, Block, Context, succeed
 
 # A member of VkWriteDescriptorSet, and its value.
 Descriptor = tuple[str, Any]
@@ -19,9 +21,33 @@ GENERAL: Final = vk.VK_IMAGE_LAYOUT_GENERAL
 _TRANSFER: Final = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 # The binding does not name this one.
 _DEVICE_ADDRESS: Final = 0x20000
+# Allocating takes longer than a short kernel does, so a few small blocks are kept for the next buffers.
+_SPARE_BYTES: Final = 1 << 20
+_SPARES_OF_A_SIZE: Final = 8
 # The axes of an image's array, before its channels.
 _AXES: Final = {"1d": 1, "2d": 2, "3d": 3, "1d_array": 2, "2d_array": 3, "1d_buffer": 1}
 _ADDRESS_MODES: Final = ("CLAMP_TO_EDGE", "CLAMP_TO_EDGE", "CLAMP_TO_BORDER", "REPEAT", "MIRRORED_REPEAT")
+
+
+def _allocate(context: Context, size: int, usage: int) -> Block:
+    with ExitStack() as scope:
+        every_usage = usage | _TRANSFER | _DEVICE_ADDRESS * context.has_addresses
+        handle = context.create("Buffer", scope, size=size, usage=every_usage)
+        preferences = (CACHED, MAPPABLE) if not usage else (LOCAL,) if context.staging else (LOCAL | CACHED, LOCAL)
+        memory, properties = context.back("Buffer", handle, scope, *preferences)
+        mapped = None
+        if properties & MAPPABLE:
+            start = vk.ffi.new("void **")
+            succeed(vk.lib.vkMapMemory(context.handle, memory, 0, size, 0, start), "map memory")
+            mapped = np.frombuffer(vk.ffi.buffer(start[0], size), np.uint8)
+        return Block(handle, mapped, scope.pop_all())
+
+
+def _release(context: Context, key: tuple[int, int], block: Block) -> None:
+    if key[0] <= _SPARE_BYTES and len(context.spare_blocks.setdefault(key, [])) < _SPARES_OF_A_SIZE:
+        context.spare_blocks[key].append(block)
+    else:
+        block.scope.close()
 
 
 class Buffer:
@@ -32,16 +58,15 @@ class Buffer:
         self.context, self.shape, self.dtype, self.nbytes = context, array.shape, plain(array).dtype, array.nbytes
         # Kernels may reach narrow data through whole words.
         self.size = max(4, self.nbytes + -self.nbytes % 4)
-        self._scope = context.scope_for(self)
-        every_usage = usage | _TRANSFER | _DEVICE_ADDRESS * context.has_addresses
-        self.handle = context.create("Buffer", self._scope, size=self.size, usage=every_usage)
-        preferences = (CACHED, MAPPABLE) if not usage else (LOCAL,) if context.staging else (LOCAL | CACHED, LOCAL)
-        memory, properties = context.back("Buffer", self.handle, self._scope, *preferences)
-        self._mapped: Array | None = None
-        if properties & MAPPABLE:
-            start = vk.ffi.new("void **")
-            succeed(vk.lib.vkMapMemory(context.handle, memory, 0, self.size, 0, start), "map memory")
-            self._mapped = np.frombuffer(vk.ffi.buffer(start[0], self.size), np.uint8)
+        # Sizes that may be used again are powers of two, so that there are few of them.
+        key = 1 << (self.size - 1).bit_length() if self.size <= _SPARE_BYTES else self.size, usage
+        try:
+            block = context.spare_blocks[key].pop()
+        except (KeyError, IndexError):
+            block = _allocate(context, *key)
+        weakref.finalize(self, _release, context, key, block)
+        self.handle: Any = block.handle
+        self._mapped: Array | None = block.mapped
         self.descriptor: Descriptor = "pBufferInfo", vk.ffi.new("VkDescriptorBufferInfo *", (self.handle, 0, self.size))
         if usage:
             self.upload(array)

@@ -37,10 +37,11 @@ typedef unsigned long ulong;
 #endif
 #define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 
-#define atomic_add(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
-#define atomic_xor(address, value) __atomic_fetch_xor(address, value, __ATOMIC_RELAXED)
-#define atomic_or(address, value) __atomic_fetch_or(address, value, __ATOMIC_RELAXED)
-#define atomic_max(address, value) __atomic_fetch_max(address, value, __ATOMIC_RELAXED)
+// clang 14 and 15 make invalid IR of `__atomic_*` on local memory.
+#define atomic_add __sync_fetch_and_add
+#define atomic_xor __sync_fetch_and_xor
+#define atomic_or __sync_fetch_and_or
+#define atomic_max __sync_fetch_and_umax
 
 #define BUILTIN static inline __attribute__((overloadable))
 

@@ -284,10 +284,11 @@ def test_a_limit_is_named(device):
         ({"maxPerStageDescriptorStorageBuffers": 1}, "2 descriptors exceed 1, the maxPerStageDescriptorStorageBuffers"),
         ({"maxComputeSharedMemorySize": 300}, "356 bytes of local memory exceed 300, the maxComputeSharedMemorySize"),
         ({"maxStorageBufferRange": 256}, r"argument 0 \(a\): 400 bytes exceed 256, the maxStorageBufferRange"),
-        ({"maxMemoryAllocationCount": 0}, "the maxMemoryAllocationCount"),
     ]:
         with limited(device, **limits), refused(message):
             program.k(array, array, Local(100), global_size=1)
+    with limited(device, maxMemoryAllocationCount=0), refused("the maxMemoryAllocationCount"):
+        device.buffer(np.zeros(1 << 21, np.uint8))
     with limited(device, maxImageDimension2D=4), refused("5 texels along an axis exceed 4, the maxImageDimension2D"):
         device.image(np.zeros((1, 5, 1), np.float32))
 
@@ -320,12 +321,18 @@ def test_what_the_device_lacks_is_named(device):
 def test_objects_are_freed_in_any_order(device):
     own = type(device)(staging=True)
     allocations = own.context._allocations
-    saxpy, y = own.compile(SAXPY).saxpy, own.buffer(np.zeros(4, np.float32))
+    saxpy, y = own.compile(SAXPY).saxpy, own.buffer(np.zeros(1 << 19, np.float32))
     del own
     gc.collect()
-    saxpy(y, np.ones(4, np.float32), 3, global_size=4)
-    assert list(y.read()) == [3] * 4 and len(allocations) == 1
+    counts = []
+    for _ in range(3):
+        saxpy(y, np.ones(4, np.float32), 1, global_size=4)
+        counts.append(len(allocations))
+    # The small array's buffer and its staging buffer are used again.
+    assert list(y.read()[:5]) == [3, 3, 3, 3, 0] and counts == [3] * 3
     del y
+    assert len(allocations) == 2
+    del saxpy
     assert not allocations
 
 
