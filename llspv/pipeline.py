@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from .builtins import resolve_builtins
 from .caches import CACHES
@@ -12,7 +13,7 @@ from .diagnostics import Diagnostic, TranslationError, Unsupported
 from .dialects import is_dialect
 from .frontend.outline import Outline
 from .frontend.reader import Reader
-from .frontend.triples import default_environment
+from .frontend.triples import default_environment, is_offload
 from .ir.printer import Printer, print_module
 from .ir.types import HAS_GENERIC
 from .ir.values import Function, Instruction, Location, Module, Symbol
@@ -27,11 +28,13 @@ from .target import Target
 from .transform.call_rules import apply_call_rules
 from .transform.convergence import follow_tokens
 from .transform.local_memory import prepare_local_memory
-from .transform.promote import promote_module
+from .transform.promote import promote_and_check, promote_module
 from .transform.traps import end_at_traps, trapping_functions
 
 # The module, its layout and the warnings.
 Translation = tuple[bytes, Layout, list[Diagnostic]]
+# Called with the name of the stage that has just ended.
+Stage = Callable[[str], None]
 
 
 def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitStack) -> Translation:
@@ -57,20 +60,21 @@ def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitSt
 def _translate(
     outline: Outline, name: str, target: Target, options: Options, with_locations: bool, clean_up: ExitStack
 ) -> Translation:
-    reader = Reader(outline, with_locations)
+    keep_optnone = options.keep_optnone and not target.shader
+    reader = Reader(outline, with_locations, partial(_finish_body, keep_optnone))
     describer: Describer | None = None
     if options.debug and options.debug != "lines" and "llvm.dbg.cu" in outline.named_nodes:
         from .debug import describe
 
         describer = describe(reader, target, options)
     module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
-    follow_tokens(module)
     if is_dialect(module):
         from .dialects.adapt import adapt_dialect
 
         adapt_dialect(module, outline.header.get("target datalayout", ""), target)
-    promote_module(module, options.keep_optnone and not target.shader)
-    _after("read", module, target, options)
+        promote_module(module, keep_optnone)
+    after = partial(_after, module, target, options)
+    after("read")
 
     _resolve_calls(module, target)
     end_at_traps(module, target)
@@ -80,62 +84,8 @@ def _translate(
         name_address_spaces(module)
     expand_intrinsics(module, target, options.import_intrinsics)
     prepare_local_memory(module)
-    if target.shader:
-        from .maths.precision import spread_looseness
-        from .shader.memory.inlining import inline_for_shader
-
-        spread_looseness(module)
-        inline_for_shader(module, target)
     layout: Layout = {"format": FORMAT, "target_env": target.name, "kernels": describe_kernels(module)}
-    _after("builtins", module, target, options)
-
-    lower_hlsl: Callable[[], None] | None = None
-    if any(function.execution_model != "Kernel" for function in module.entry_points()):
-        if not target.shader:
-            raise Unsupported(f"{target.name} has no graphics or HLSL stages", "pass --target-env vulkan1.3")
-        from .shader.hlsl import adapt_hlsl
-
-        lower_hlsl = adapt_hlsl(module, target, layout)
-    if target.shader:
-        from .maths import expand_maths
-        from .shader.kernel import expand_kernel_operations
-
-        expand_kernel_operations(module, target, layout)
-        expand_maths(module, target)
-    if target.shader and lower_hlsl is None:
-        from .optimise import optimise_kernels
-
-        optimise_kernels(module)
-    _after("expand", module, target, options)
-
-    legalize_types(module, target)
-    _after("legalize", module, target, options)
-
-    if lower_hlsl is not None:
-        lower_hlsl()
-    elif target.shader:
-        from .shader.memory import lower_memory
-
-        lower_memory(module, target, layout)
-    if target.shader:
-        from .shader.device import fit_types
-
-        fit_types(module, target)
-    _after("pointers", module, target, options)
-
-    convergence = Convergence(module)
-    for function in module.definitions():
-        if options.structurize:
-            _draw(function, "before", options)
-            structurize(function, convergence, target)
-            _draw(function, "after", options)
-        if not target.shader and target.works_round("aggregate-phis"):
-            split_aggregate_phis(function)
-    if target.shader:
-        from .shader.device import fit_modes
-
-        fit_modes(module, target, layout)
-    _after("structurize", module, target, options)
+    (_make_shader if target.shader else _make_kernels)(module, target, options, layout, after)
 
     output, binary = lower_module(module, target, options, describer)
     if target.shader:
@@ -145,6 +95,78 @@ def _translate(
     warnings = [_diagnostic(warning, name)._replace(severity="warning") for warning in module.warnings]
     clean_up.callback(_release, reader, output)
     return binary, layout, warnings
+
+
+def _finish_body(keep_optnone: bool, function: Function) -> None:
+    """Variables are promoted while the body is in the processor's cache. A vendor's must be mapped first."""
+    follow_tokens(function)
+    if not is_offload(function.module.triple):
+        promote_and_check(function, keep_optnone)
+
+
+def _make_kernels(module: Module, target: Target, options: Options, layout: Layout, after: Stage) -> None:
+    after("builtins")
+    if _is_hlsl(module):
+        raise Unsupported(f"{target.name} has no graphics or HLSL stages", "pass --target-env vulkan1.3")
+    after("expand")
+    legalize_types(module, target)
+    after("legalize")
+    after("pointers")
+    _structurize(module, target, options)
+    after("structurize")
+
+
+def _make_shader(module: Module, target: Target, options: Options, layout: Layout, after: Stage) -> None:
+    from .maths import expand_maths
+    from .maths.precision import spread_looseness
+    from .optimise import optimise_kernels
+    from .shader.device import fit_modes, fit_types
+    from .shader.kernel import expand_kernel_operations
+    from .shader.memory import lower_memory
+    from .shader.memory.inlining import inline_for_shader
+
+    spread_looseness(module)
+    inline_for_shader(module, target)
+    after("builtins")
+
+    is_hlsl = _is_hlsl(module)
+    lower_pointers: Callable[[], None] = partial(lower_memory, module, target, layout)
+    if is_hlsl:
+        from .shader.hlsl import adapt_hlsl
+
+        lower_pointers = adapt_hlsl(module, target, layout)
+    expand_kernel_operations(module, target, layout)
+    expand_maths(module, target)
+    if not is_hlsl:
+        optimise_kernels(module)
+    after("expand")
+
+    legalize_types(module, target)
+    after("legalize")
+
+    lower_pointers()
+    fit_types(module, target)
+    after("pointers")
+
+    _structurize(module, target, options)
+    fit_modes(module, target, layout)
+    after("structurize")
+
+
+def _is_hlsl(module: Module) -> bool:
+    return any(function.execution_model != "Kernel" for function in module.entry_points())
+
+
+def _structurize(module: Module, target: Target, options: Options) -> None:
+    convergence = Convergence(module)
+    splits_phis = not target.shader and target.works_round("aggregate-phis")
+    for function in module.definitions():
+        if options.structurize:
+            _draw(function, "before", options)
+            structurize(function, convergence, target)
+            _draw(function, "after", options)
+        if splits_phis:
+            split_aggregate_phis(function)
 
 
 def _resolve_calls(module: Module, target: Target) -> None:
@@ -173,7 +195,7 @@ def _release(reader: Reader, output: object) -> None:
     reader.release()
 
 
-def _after(stage: str, module: Module, target: Target, options: Options) -> None:
+def _after(module: Module, target: Target, options: Options, stage: str) -> None:
     if options.dump_after == stage:
         options.on_dump(print_module(module))
     if options.verify:

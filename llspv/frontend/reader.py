@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Final
 
 from ..caches import CACHES
@@ -41,8 +42,10 @@ def _is_exported(line: str) -> bool:
 
 
 class Reader(ModuleScope):
-    def __init__(self, outline: Outline, with_locations: bool) -> None:
+    def __init__(self, outline: Outline, with_locations: bool, on_body: Callable[[Function], None]) -> None:
+        """`on_body` gets each function as soon as its body is read."""
         super().__init__(outline, with_locations)
+        self.on_body = on_body
         triple = outline.header.get("target triple", "")
         data_layout = outline.header.get("target datalayout", "")
         self.module = Module(triple, pointer_bits(triple, data_layout), integer_alignment(data_layout))
@@ -115,6 +118,7 @@ class Reader(ModuleScope):
         start, end = self.outline.bodies[token]
         try:
             BodyReader(function, self).read(start, end)
+            self.on_body(function)
         except Unsupported as error:
             error.locate(None, function)
             raise

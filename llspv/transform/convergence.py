@@ -12,7 +12,7 @@ from ..ir.builder import DROP, Builder, Rule, rewrite
 from ..ir.cfg import order_blocks
 from ..ir.constants import Undef, constant
 from ..ir.types import BOOL
-from ..ir.values import Block, Function, Instruction, Module, Value
+from ..ir.values import Block, Function, Instruction, Value
 
 # The reader puts this after each call that names a token, with the token as its operand.
 _USE: Final = "llvm.convergence.use"
@@ -20,14 +20,10 @@ _LOOP: Final = "llvm.experimental.convergence.loop"
 _TOKENS: Final = frozenset({_LOOP, "llvm.experimental.convergence.entry", "llvm.experimental.convergence.anchor"})
 
 
-def follow_tokens(module: Module) -> None:
+def follow_tokens(function: Function) -> None:
     """Afterwards no token is left."""
-    for function in module.definitions():
-        if not _TOKENS.isdisjoint(function.ops):
-            _follow_tokens(function)
-
-
-def _follow_tokens(function: Function) -> None:
+    if _TOKENS.isdisjoint(function.ops):
+        return
     homes: dict[Value, Block] = {
         each: block for block in function.blocks for each in block.instructions if each.op == _LOOP
     }

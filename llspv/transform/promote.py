@@ -27,10 +27,14 @@ _MOST_ROUNDS: Final = 12
 
 def promote_module(module: Module, keep_optnone: bool = False) -> None:
     for function in module.definitions():
-        if "alloca" in function.ops and not (keep_optnone and "optnone" in function.attributes):
-            promote_variables(function)
-        if "alloca" in function.ops:
-            check_allocas(function)
+        promote_and_check(function, keep_optnone)
+
+
+def promote_and_check(function: Function, keep_optnone: bool) -> None:
+    if "alloca" in function.ops and not (keep_optnone and "optnone" in function.attributes):
+        promote_variables(function)
+    if "alloca" in function.ops:
+        check_allocas(function)
 
 
 def promote_variables(function: Function) -> None:
