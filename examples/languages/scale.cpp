@@ -7,5 +7,5 @@ template <class Function> void transform(float *out, const float *in, Function f
 }
 
 extern "C" [[clang::device_kernel]] void scale(float *out, const float *in, float factor) {
-  transform(out, in, [&](float x) { return sqrtf(x) * factor; });
+  transform(out, in, [&] (float x) { return sqrtf(x) * factor; });
 }

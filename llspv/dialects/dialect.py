@@ -75,9 +75,10 @@ def barrier(b: Builder, call: Instruction) -> Value:
 
 
 def count_at_barrier(op: str, b: Builder, call: Instruction) -> Value:
-    """A barrier that also combines a truth value from each work-item."""
+    """A barrier that also combines a truth value from each work-item. AMD's sum takes whole numbers."""
     barrier(b, call)
-    truth = b.resize(b.compare("ne", call.operands[-1], 0), I32)
+    is_number = call.op == "call" and op == "OpGroupIAdd"
+    truth = call.operands[-1] if is_number else b.resize(b.compare("ne", call.operands[-1], 0), I32)
     return b.resize(b.spirv(op, I32, i32(scopes.WORKGROUP), "Reduce", truth), call.type)
 
 

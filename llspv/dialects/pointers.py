@@ -10,10 +10,11 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, rewrite
+from ..ir.calls import CallGraph, separate_faces
 from ..ir.constants import constant
 from ..ir.types import BOOL, FUNCTION, GENERIC, GLOBAL, HAS_POINTER, VOID, Type, pointer, struct
 from ..ir.values import Argument, Block, Function, Instruction, Module, Value
-from ..transform.address_spaces import renumber_spaces
+from ..transform.address_spaces.renumbering import renumber_spaces
 
 _BY_VALUE: Final = frozenset({"byval", "byref"})
 _FLAT: Final = pointer(GENERIC)
@@ -39,6 +40,9 @@ def map_spaces(module: Module, spaces: dict[int, int], code_space: int) -> None:
 
 
 def define_in_named_spaces(module: Module) -> None:
+    # A kernel's arguments change, so one that is also called keeps its body apart.
+    graph = CallGraph(module)
+    separate_faces(module, [kernel for kernel in module.entry_points() if graph.callers[kernel]])
     moved: set[Value] = set()
     for variable in module.variables.values():
         if variable.type is _FLAT:

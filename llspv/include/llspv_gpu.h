@@ -144,9 +144,13 @@ LLSPV_DEVICE void __syncwarp(unsigned mask = ~0u) { __nvvm_bar_warp_sync(mask); 
 LLSPV_DEVICE int __llspv_word_of(int lane, int word) { return __nvvm_shfl_sync_idx_i32(~0u, word, lane, 31); }
 #else
 typedef unsigned long long __llspv_mask;
+#ifdef __AMDGCN_WAVEFRONT_SIZE
+static constexpr int warpSize = __AMDGCN_WAVEFRONT_SIZE;
+#else
 static constexpr __device__ struct {
   __device__ operator int() const { return __builtin_amdgcn_wavefrontsize(); }
 } warpSize{};
+#endif
 LLSPV_DEVICE unsigned __lane_id() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)); }
 LLSPV_DEVICE __llspv_mask __ballot_sync(__llspv_mask mask, int truth) {
   return mask & __builtin_amdgcn_uicmp(truth, 0, 33 /* not equal */);

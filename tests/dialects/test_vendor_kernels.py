@@ -237,3 +237,18 @@ def test_a_tile_is_indexed_by_whole_ids_and_a_barrier_needs_no_fences(language):
       __shared__ float tile[16]; tile[threadIdx.x] = *p; __syncthreads(); *p = tile[3]; }"""
     text = disassemble(llspv.translate(compile_ir(source, language)).binary)
     assert "OpControlBarrier" in text and "OpMemoryBarrier" not in text and "OpUConvert" not in text
+
+
+def test_a_kernel_that_another_calls(device):
+    ir = """target triple = "nvptx64-nvidia-cuda"
+    define ptx_kernel void @add(ptr %p) {
+      %old = atomicrmw add ptr %p, i32 2 monotonic
+      ret void
+    }
+    define ptx_kernel void @twice(ptr %p) {
+      call void @add(ptr %p)
+      call void @add(ptr %p)
+      ret void
+    }"""
+    program = device.build(ir)
+    assert [program.run(name, [words(1)])[0][0] for name in ("add", "twice")] == [2, 4]

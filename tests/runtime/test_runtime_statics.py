@@ -4,7 +4,8 @@ import networkx
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import run_tool
+from support import FIXTURES, run_tool, validate
+from support.drivers import driver
 
 import llspv
 
@@ -46,37 +47,16 @@ def test_the_initialiser_lies_inside_the_loop_in_which_the_others_wait():
     assert networkx.has_path(graph, holders["12345"], holders["OpAtomicCompareExchange"])
 
 
-def test_each_invocation_of_a_shader_has_its_own_static(vulkan):
-    ir = """target triple = "spir64"
-    @guard = internal addrspace(10) global i64 0, align 8
-    @value = internal addrspace(10) global i32 0
-    declare i32 @__cxa_guard_acquire(ptr addrspace(10))
-    declare void @__cxa_guard_release(ptr addrspace(10))
-    declare i64 @_Z13get_global_idj(i32)
-    define internal i32 @next(i32 %start) {
-      %first = call i32 @__cxa_guard_acquire(ptr addrspace(10) @guard)
-      %due = icmp ne i32 %first, 0
-      br i1 %due, label %init, label %use
-    init:
-      store i32 %start, ptr addrspace(10) @value
-      call void @__cxa_guard_release(ptr addrspace(10) @guard)
-      br label %use
-    use:
-      %old = load i32, ptr addrspace(10) @value
-      %new = add i32 %old, 1
-      store i32 %new, ptr addrspace(10) @value
-      ret i32 %old
-    }
-    define spir_kernel void @k(ptr addrspace(1) %p) {
-      %id = call i64 @_Z13get_global_idj(i32 0)
-      %at = getelementptr i32, ptr addrspace(1) %p, i64 %id
-      %start = load i32, ptr addrspace(1) %at
-      call i32 @next(i32 %start)
-      %second = call i32 @next(i32 0)
-      store i32 %second, ptr addrspace(1) %at
-      ret void
-    }"""
-    assert_array_equal(vulkan.run(ir, "k", [np.array([4, 9], np.int32)], 2, 2)[0], [5, 10])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_each_invocation_of_a_shader_has_its_own_static(level):
+    source = """RWStructuredBuffer<int> O;
+    int next(int start) { static int count = start; return count++; }
+    [numthreads(2, 1, 1)] void main(uint i : SV_GroupIndex) { next(O[i]); O[i] = next(0); }"""
+    flags = ("-x", "hlsl", "--target=spirv-unknown-vulkan1.3-compute", f"-I{FIXTURES / 'shaders'}", level)
+    result = llspv.translate(run_tool("clang-22", *flags, "-S", "-emit-llvm", "-o-", "-", stdin=source.encode()))
+    validate(result)
+    job = "dispatch", ((result.binary, result.layout), 1, {"O": np.array([4, 9], np.int32)}, None)
+    assert_array_equal(driver("lavapipe", "shaders").run(job)[0]["O"], [5, 10])
 
 
 DESTRUCTORS = """
@@ -124,3 +104,10 @@ def test_classes_with_type_information_and_pure_or_deleting_members(device, leve
     ir = run_tool("clang-22", *arguments, stdin=source.encode())
     assert b"_ZTVN10__cxxabiv1" in ir and b"_ZdlPv" in ir
     assert_array_equal(device.run(ir, "k", [np.zeros(2, np.int32)])[0], [13, 503])
+
+
+@pytest.mark.parametrize("level", ["O0", "O2"])
+def test_a_virtual_base_in_cpp_for_opencl(device, level):
+    source = """struct B { int a; B(int x) : a(x) {} }; struct D : virtual B { int d; D(int x) : B(x), d(x * 2) {} };
+    kernel void k(global int *o) { D d(o[0]); B *b = &d; o[0] = b->a + d.d; }"""
+    assert device.run(compile_cpp(source, level), "k", [np.array([3], np.int32)])[0][0] == 9

@@ -107,3 +107,9 @@ def test_a_long_chain_of_calls_gets_one_version_for_each_space():
     source += f"kernel void k(global int *a, local int *b) {{ *a = f{count - 1}(a) + f{count - 1}(b); }}"
     text = text_of(compiled(source))
     assert "Generic" not in text and text.count("OpFunction ") == 2 * count + 1
+
+
+def test_a_pointer_from_arithmetic_on_a_private_address_is_not_taken_for_global(device):
+    source = """kernel void k(global int *p) {
+      int own[4] = {4, 5, 6, 7}; int *at = (int *)((size_t)own + 4 * *p); *p = *at; }"""
+    assert device.run(compiled(source), "k", [np.array([2], np.int32)])[0][0] == 6
