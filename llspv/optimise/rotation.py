@@ -31,15 +31,22 @@ Fact = tuple[str, Value | int, Value | int]
 
 def move_tests_first(function: Function) -> None:
     """The blocks must be reachable, and in reverse post-order. They stay so."""
-    loops = [loop for loop in innermost_loops(function) if [source for source, _ in loop.exits] == [loop.latch]]
+    loops = [loop for loop in innermost_loops(function) if _suits(loop)]
     if not loops:
         return
     tree = Dominators(function.blocks)
     leaving = _values_that_leave(function, loops)
-    moved = [_move_test(function, loop, tree, leaving[loop]) for loop in loops if len(loop.entries) == 1]
+    moved = [_move_test(function, loop, tree, leaving[loop]) for loop in loops]
     if any(moved):
         order_blocks(function)
         remove_dead_code(function)
+
+
+def _suits(loop: Loop) -> bool:
+    """Beside a barrier the jumps hardly count, and lavapipe runs such a loop slower with its test first."""
+    if len(loop.entries) != 1 or [source for source, _ in loop.exits] != [loop.latch]:
+        return False
+    return all(instruction.op != "OpControlBarrier" for instruction in loop.instructions())
 
 
 def _values_that_leave(function: Function, loops: list[Loop]) -> dict[Loop, dict[Value, list[Instruction]]]:

@@ -46,15 +46,20 @@ class Edge:
 class Context:
     """The innermost loop or switch, and the jumps that leave it. `level` counts the loops and switches around."""
 
-    __slots__ = ("breaks", "continues", "level", "loop", "next")
+    __slots__ = ("_around", "breaks", "continues", "level", "next")
 
     def __init__(self, level: int, loop: Context | None = None) -> None:
         self.level = level
-        self.loop: Context = loop or self
+        # Of a switch: the loop around it. A loop that named itself here would be left to the cycle collector.
+        self._around = loop
         # Of a loop: the node that a continue is bound for.
         self.next = NONE
         self.breaks: list[Edge] = []
         self.continues: list[Edge] = []
+
+    @property
+    def loop(self) -> Context:
+        return self._around or self
 
 
 class Nested:

@@ -1,5 +1,6 @@
 """The structuriser on its own: the same behaviour, SPIR-V's rules for shaders, and no more labels than needed."""
 
+import gc
 import random
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from llspv.ir.values import Block, Function, Module
 from llspv.structurize.dominators import NETWORKX_NODES, DominatorTree
 from llspv.structurize.draw import draw_cfg
 from llspv.structurize.graph import Flow, Graph
+from llspv.structurize.placement import Context, Edge
 from llspv.target import ENVIRONMENTS, MAX_SWITCH_CASES
 
 
@@ -163,6 +165,17 @@ def test_the_spare_networkx_graph_is_empty_and_goes_with_the_caches(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         DominatorTree(Flow(Graph(two_joins, {})))
     assert spare_sizes() == []
+
+
+def test_placement_leaves_nothing_for_the_cycle_collector():
+    function = build([[1], [2, 3, 4], [3], [1, 4], []], random.Random(0))
+    gc.collect()
+    gc.disable()
+    try:
+        structurize(function)
+        assert not any(isinstance(each, (Context, Edge)) for each in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_barriers_keep_their_loops_and_follow_a_merge():
