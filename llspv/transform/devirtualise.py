@@ -141,7 +141,7 @@ class _Devirtualiser:
         cases: dict[int, Callable[[], Value]] = {
             self.numbers[callee]: partial(b.call, callee, *arguments) for group in groups for callee in group
         }
-        number = b.resize(b.cast("ptrtoint", pointer, b.layout.size_type), I32)
+        number = b.cast("ptrtoint", pointer, I32)
         return b.switch(number, cases, partial(_trap, b, call.type))
 
     def _slot_of(self, pointer: Value) -> int:
