@@ -8,12 +8,16 @@ from differential.compare import GPU_TRIPLES, compare, compiled_for
 from differential.program import Program, Removable
 from flow.graphs import loop_exits, two_way_chain
 from support import DEVICES, FIXTURES
+from support.drivers import default_opencl
 
 FOUND = sorted((FIXTURES / "differential").iterdir())
 
 
 def assert_agreement(programs):
-    assert [(failure.program.seed, *failure[1:]) for failure in compare(programs, [*DEVICES, "opengl"])] == []
+    # PoCL crashes on initialisers that hold addresses, which most of Csmith's programs have.
+    has_opencl = programs[0].language != "csmith" or default_opencl() != "pocl"
+    devices = [name for name in (*DEVICES, "opengl") if has_opencl or name != "opencl"]
+    assert [(failure.program.seed, *failure[1:]) for failure in compare(programs, devices)] == []
 
 
 def test_generated_ir():

@@ -41,4 +41,4 @@ def value_bytes(argument):
 
 
 def array_like(data, model):
-    return np.frombuffer(data, model.dtype, model.size).reshape(model.shape).copy()
+    return np.frombuffer(bytearray(data), model.dtype, model.size).reshape(model.shape)
