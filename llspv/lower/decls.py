@@ -168,9 +168,11 @@ class Decls:
         if not isinstance(base, Variable):
             return self._operation("OpConvertUToPtr", wanted, self.constant(offset))
         result, byte_pointer = self.variable(base), types.pointer(base.type.space)
-        if self.types.id(base.type) != self.types.id(byte_pointer):
+        is_bytes = self.types.id(base.type) == self.types.id(byte_pointer)
+        if not is_bytes:
             result = self._operation("OpBitcast", byte_pointer, result)
-        if address.offset:
+        # A variable is no constant, so it cannot itself be a member of a constant composite.
+        if address.offset or (is_bytes and wanted.is_pointer and wanted.space == base.type.space):
             result = self._operation("OpPtrAccessChain", byte_pointer, result, self.constant(offset))
         if not wanted.is_pointer:
             return self._operation("OpConvertPtrToU", wanted, result)
