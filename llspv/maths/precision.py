@@ -6,7 +6,7 @@ from typing import Final
 
 from ..ir.builder import Builder, Rule
 from ..ir.cfg import instructions_of
-from ..ir.constants import Aggregate, Constant, Scalar
+from ..ir.constants import Aggregate, Null, Scalar, Undef
 from ..ir.expr import Expr, select
 from ..ir.types import F32, F64
 from ..ir.values import APPROXIMATE, FAST, LOOSE, RECIPROCAL, Instruction, Module, Value
@@ -40,7 +40,7 @@ def _is_within(value: Value, limit: float) -> bool:
     """Whether it is a constant of no greater magnitude."""
     if isinstance(value, Aggregate):
         return all(_is_within(lane, limit) for lane in value.elements)
-    return abs(value.real) <= limit if isinstance(value, Scalar) else isinstance(value, Constant)
+    return abs(value.real) <= limit if isinstance(value, Scalar) else isinstance(value, (Null, Undef))
 
 
 def _needs_scaling(dividend: Value, divisor: Value) -> bool:
