@@ -137,7 +137,8 @@ class Orders:
         if op == "call":
             return self._effects.get(instruction.callee, _WRITES)
         if op not in ("load", "store"):
-            return 0 if is_pure(instruction) or (op.startswith("OpImage") and op != "OpImageWrite") else _WRITES
+            reads_image = op.startswith(("OpImage", "OpSampledImage")) and op != "OpImageWrite"
+            return 0 if reads_image or is_pure(instruction) else _WRITES
         address = instruction.operands[-1]
         objects = self._facts[function].pointers[address].objects if is_opaque(address.type) else ()
         if all(object.kind == OWN for object in objects):

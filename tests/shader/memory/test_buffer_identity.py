@@ -122,3 +122,10 @@ def test_a_kernel_without_aliased_may_still_work_in_place(vulkan):
     )
     data = np.arange(16, dtype=np.float32).reshape(4, 4)
     assert vulkan.run(compile_cl(source), "f", [data, data], 4)[0].tolist() == data[:, ::-1].tolist()
+
+
+def test_sampling_an_image_is_no_write():
+    source = """kernel void f(global float4 *o, global const int2 *at, read_only image2d_t image, sampler_t sampler) {
+        o[get_global_id(0)] = read_imagef(image, sampler, at[get_global_id(0)]);
+    }"""
+    assert "Aliased" not in disassemble(VULKAN.translate(compile_cl(source)).binary)
