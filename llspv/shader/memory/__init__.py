@@ -25,6 +25,7 @@ from .points_to import PointsTo
 from .program_data import ProgramData
 from .specialisation import specialise
 from .storage import DeviceStorage
+from .stored_addresses import StoredAddresses
 from .units import WORD
 from .usage import orders_buffers, record_usage
 from .values import PointerValues
@@ -60,8 +61,10 @@ class MemoryLowering:
 
     def _analyse(self, bound: dict[Variable, Object]) -> PointsTo:
         joined: set[Value] = set()
+        stored: StoredAddresses | None = None
         while True:
             analysis = PointsTo(self.module, self.target, ProgramData(self.module, joined, bound), self.shared)
+            stored = analysis.solve(stored)
             if not analysis.to_join:
                 return analysis
             joined |= analysis.to_join

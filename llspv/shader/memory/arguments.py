@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import count, filterfalse
 from typing import Final
 
 from ...ir.builder import Builder
@@ -57,17 +55,23 @@ def spec_constant_ids(module: Module) -> list[int]:
 
 
 class SpecIds:
-    """The specialisation ids that arguments may take. Each kernel takes the same ones, from the first on."""
+    """Hands each argument an id of its own, so that sizing one kernel's local memory leaves the others' alone."""
 
     def __init__(self, module: Module, layout: Layout) -> None:
         self._module = module
         self._layout = layout
-        self._taken: set[int] | None = None
+        self._taken: set[int] = set()
+        self._next: dict[int, int] = {}
 
-    def free(self, first: int) -> Iterator[int]:
-        if self._taken is None:
+    def take(self, first: int) -> int:
+        if not self._taken:
             self._taken = {*self._layout.get("spec_constants", {}).values(), *spec_constant_ids(self._module)}
-        return filterfalse(self._taken.__contains__, count(first))
+        number = self._next.get(first, first)
+        while number in self._taken:
+            number += 1
+        self._taken.add(number)
+        self._next[first] = number
+        return number
 
 
 class Arguments:
@@ -93,8 +97,6 @@ class Arguments:
         overlapping = [object for object in self.facts.objects if _may_overlap(object)]
         aliased = len(overlapping) > 1 and any(object.written for object in overlapping)
         aliased = aliased and not orders.ends_with_its_only_write(self.facts)
-        last_local = _FIRST_LOCAL_ID - 1
-        nullable: dict[Value, ArgumentLayout] = {}
         for argument, entry in zip(self.facts.function.arguments, entries, strict=True):
             object = self._objects.get(argument)
             if argument.type.kind == "handle":
@@ -106,14 +108,11 @@ class Arguments:
             elif object.kind == BUFFER:
                 self._declare_buffer(object, entry, aliased and _may_overlap(object), coherent)
                 if object.is_nullable:
-                    nullable[argument] = entry
+                    entry["null_spec_id"] = self._ids.take(_FIRST_NULL_ID)
+                    self._nulls[argument] = SpecConstant(entry["null_spec_id"], Scalar(I32, 0))
             else:
-                entry["spec_id"] = last_local = next(self._ids.free(last_local + 1))
+                entry["spec_id"] = self._ids.take(_FIRST_LOCAL_ID)
                 entry["element_size"] = self.declarations.workgroup(object, _symbol_name(entry), entry["spec_id"])
-        number = max(last_local, _FIRST_NULL_ID - 1)
-        for buffer, entry in nullable.items():
-            entry["null_spec_id"] = number = next(self._ids.free(number + 1))
-            self._nulls[buffer] = SpecConstant(number, Scalar(I32, 0))
         # `glSpecializeShader` fails for an id that the module lacks.
         self.declarations.module.pinned += self._nulls.values()
         if self._values:

@@ -3,47 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial, reduce
+from operator import or_
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder
+from ...ir.cfg import instructions_of
 from ...ir.constants import Constant, i32
 from ...ir.types import I32
 from ...ir.values import Function, Value
-from .flow import Flow, switch_on_tag
-from .objects import RESOURCE, Object
-from .pointer_facts import Pointer
+from .flow import Flow, members, switch_on_tag
 
 
 class Choices:
     """Turns each such phi and select into one of tags."""
 
     def __init__(self, function: Function) -> None:
-        merges = [
-            each
-            for block in function.blocks
-            for each in block.instructions
-            if each.type.name in ("spirv.Image", "spirv.Sampler") and each.op in ("phi", "select", "freeze")
-        ]
-        self._merged: dict[Value, Pointer] = {merge: Pointer() for merge in merges}
-        flow = Flow()
-        objects: dict[Value, Object] = {}
+        merges = [each for op in ("phi", "select", "freeze") for each in instructions_of(function, op)]
+        merges = [each for each in merges if each.type.name in ("spirv.Image", "spirv.Sampler")]
+        self._flow = Flow(merges)
+        tags: dict[Value, int] = {}
+        for merge in merges:
+            merge.type = I32
         for merge in merges:
             for position, operand in enumerate(merge.operands):
-                if operand in self._merged:
-                    flow.connect(self._merged[operand], self._merged[merge])
-                elif operand.type is merge.type:
-                    object = objects.setdefault(operand, Object(RESOURCE, operand))
-                    object.tag = object.tag or len(objects)
-                    flow.add(self._merged[merge], () if isinstance(operand, Constant) else (object,))
-                    merge.operands[position] = i32(object.tag)
-            merge.type = I32
-        flow.propagate()
+                if operand.type.kind == "handle":
+                    tag = tags.setdefault(operand, len(tags) + 1)
+                    merge.operands[position] = i32(tag)
+                    self._flow.add(merge, 0 if isinstance(operand, Constant) else 1 << tag)
+        self._flow.solve(lambda merge, sets: reduce(or_, sets))
+        self._handles = list(tags)
 
     def each(self, b: Builder, handle: Value, use: Callable[[Value], Value]) -> Value:
         """`use` of the image or sampler that `handle` stands for."""
-        merged = self._merged.get(handle)
-        if isinstance(handle, Constant) or (merged is not None and not merged.objects):
+        tags = self._flow.sets.get(handle, 0)
+        if isinstance(handle, Constant) or (handle.type is I32 and not tags):
             raise Unsupported("an image or sampler is used before it has a value", "initialise it")
-        if merged is None:
+        if not tags:
             return use(handle)
-        return switch_on_tag(b, handle, list(merged.objects), lambda object: use(object.source or handle))
+        return switch_on_tag(b, handle, {tag: partial(use, self._handles[tag - 1]) for tag in members(tags)})

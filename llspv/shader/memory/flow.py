@@ -1,75 +1,52 @@
-"""Finds the objects that each value may be in, and chooses between them at run time.
-
-This serves pointers, the numbers that become pointers, and the handles of images, samplers and buffers alike.
-"""
+"""Passes sets from operands to results, and chooses a member at run time. A set is an integer with a bit for each."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 
 from ...ir.builder import Builder
-from ...ir.types import GENERIC
-from ...ir.values import Value
-from .joined_objects import limit_candidates
-from .objects import Object
-from .pointer_facts import Pointer
+from ...ir.values import Instruction, Value
 
 
 class Flow:
-    """Passes what is known of each pointer on to its `users`, until nothing changes."""
+    def __init__(self, instructions: list[Instruction]) -> None:
+        self.sets: dict[Value, int] = {}
+        self._pending = deque(instructions)
+        self._queued = set(instructions)
+        self._users: dict[Value, list[Instruction]] = {}
+        for instruction in instructions:
+            for operand in instruction.operands:
+                self._users.setdefault(operand, []).append(instruction)
 
-    def __init__(self) -> None:
-        # Allocas and constants that too many pointers mix. If there are any, the results are incomplete.
-        self.to_join: set[Value] = set()
-        self._queue: deque[Pointer] = deque()
+    def add(self, value: Value, bits: int) -> None:
+        if bits & ~self.sets.get(value, 0):
+            self.sets[value] = self.sets.get(value, 0) | bits
+            self.revisit(self._users.get(value, []))
 
-    def add(self, pointer: Pointer, objects: tuple[Object, ...]) -> None:
-        if pointer.space != GENERIC:
-            objects = tuple([object for object in objects if object.fits(pointer.space)])
-        if pointer.objects and objects is not pointer.objects:
-            known = set(pointer.objects)
-            objects = pointer.objects + tuple([object for object in objects if object not in known])
-        objects = limit_candidates(objects, self.to_join)
-        if len(objects) > len(pointer.objects):
-            pointer.objects = objects
-            self.enqueue(pointer)
+    def revisit(self, instructions: list[Instruction]) -> None:
+        self._pending += [each for each in instructions if each not in self._queued]
+        self._queued.update(instructions)
 
-    def connect(self, source: Pointer, user: Pointer) -> None:
-        source.users.append(user)
-        self.enqueue(source)
-
-    def enqueue(self, pointer: Pointer) -> None:
-        if not pointer.queued:
-            pointer.queued = True
-            self._queue.append(pointer)
-
-    def propagate(self) -> None:
-        while self._queue:
-            pointer = self._queue.popleft()
-            pointer.queued = False
-            for user in pointer.users:
-                self.add(user, pointer.objects)
-                is_news = pointer.granule < user.granule or pointer.varies > user.varies or pointer.wraps > user.wraps
-                if is_news and not user.is_start:
-                    user.granule = min(user.granule, pointer.granule)
-                    user.varies |= pointer.varies
-                    user.wraps |= pointer.wraps
-                    self.enqueue(user)
-            if pointer.readers is not None:
-                self.follow_readers(pointer)
-
-    def follow_readers(self, pointer: Pointer) -> None:
-        """Let in what the loads through `pointer` may find."""
+    def solve(self, result: Callable[[Instruction, list[int]], int]) -> None:
+        """Until nothing changes. `result` gives an instruction's set from those of its operands."""
+        while self._pending:
+            instruction = self._pending.popleft()
+            self._queued.discard(instruction)
+            self.add(instruction, result(instruction, [self.sets.get(each, 0) for each in instruction.operands]))
 
 
-def switch_on_tag(b: Builder, tag: Value, objects: list[Object], use: Callable[[Object], Value]) -> Value:
-    """`use` of the object that has the tag, or else of the first."""
-    first, *others = objects
-    if not others:
-        return use(first)
-    if len(others) == 1:
-        return b.choose(b.compare("eq", tag, others[0].tag), partial(use, others[0]), partial(use, first))
-    cases: dict[int, Callable[[], Value]] = {object.tag: partial(use, object) for object in others}
-    return b.switch(tag, cases, partial(use, first))
+def members(bits: int) -> Iterator[int]:
+    """The numbers of the bits that are set, from the lowest."""
+    while bits:
+        yield (bits & -bits).bit_length() - 1
+        bits &= bits - 1
+
+
+def switch_on_tag(b: Builder, tag: Value, cases: dict[int, Callable[[], Value]]) -> Value:
+    """The case that has the tag, or else the first."""
+    default = cases.pop(next(iter(cases)))
+    if len(cases) == 1:
+        number, other = cases.popitem()
+        return b.choose(b.compare("eq", tag, number), other, default)
+    return b.switch(tag, cases, default) if cases else default()

@@ -9,7 +9,7 @@ from ...ir.datalayout import round_up
 from ...ir.types import FUNCTION, I8, Type, array, pointer, struct
 from ...ir.values import Function, Instruction, Value, Variable
 from .objects import OWN, Object
-from .program_data import is_constant
+from .program_data import is_constant, joined_alignment
 
 # Up to this many, a switch costs less than giving up each object's own element type.
 _MOST_CANDIDATES: Final = 4
@@ -37,7 +37,7 @@ def join_allocas(function: Function, allocas: list[Instruction]) -> None:
     fields: list[Type] = []
     end = 0
     for alloca in allocas:
-        starts[alloca] = round_up(end, max(alloca.align, layout.align(alloca.source)))
+        starts[alloca] = round_up(end, joined_alignment(layout, alloca.source, alloca.align))
         fields += [array(I8, starts[alloca] - end), alloca.source]
         end = starts[alloca] + layout.size(alloca.source)
     whole = Instruction("alloca", pointer(FUNCTION), [])

@@ -49,8 +49,6 @@ class Object:
         self.has_memory = kind not in (NULL, NUMBER, UNKNOWN)
         self.is_shared = kind not in (OWN, BY_VALUE)
         self.from_host = kind in (DEVICE, BUFFER, BY_VALUE, RESOURCE)
-        # A pointer loaded from it may be an address that the module did not make.
-        self.holds_foreign = self.from_host or kind == UNKNOWN
         # Tells it from the other objects that the same function can reach.
         self.tag = 0
         # Its address becomes a number, or is kept in memory.

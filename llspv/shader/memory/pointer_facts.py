@@ -23,29 +23,27 @@ _ZERO: Final = i32(0)
 
 
 class Pointer:
-    """What is known of a pointer, or of a number that becomes one."""
+    """What is known of a pointer."""
 
     __slots__ = (
         "address", "constant", "coordinates", "diverted", "granule", "is_start", "objects", "offset", "queued",
-        "readers", "space", "tag", "terms", "users", "varies", "wraps",
+        "space", "tag", "terms", "users", "wraps",
     )  # fmt: skip
 
-    def __init__(self) -> None:
+    def __init__(self, space: int = GENERIC) -> None:
         self.objects: tuple[Object, ...] = ()
         # A power of two that divides its offset.
         self.granule = MAX_ALIGNMENT
-        # Its offset is not a constant; and is right only modulo 2^32, as 32-bit arithmetic that may wrap leaves it.
-        self.varies = False
+        # Its offset is right only modulo 2^32, as 32-bit arithmetic that may wrap leaves it.
         self.wraps = False
         # It is the start of the memory behind a handle, whatever that handle's own offset.
         self.is_start = False
         # What a getelementptr adds, or where a variable starts in its object.
         self.constant = 0
         self.terms = _NO_TERMS
-        # The analysis: only objects that fit `space` get in. They flow on to `users`; `readers` are loads through it.
-        self.space = GENERIC
+        # The analysis: only objects that fit `space` get in. They flow on to `users`.
+        self.space = space
         self.users: list[Pointer] = []
-        self.readers: list[Instruction] | None = None
         self.queued = False
         # Its value, once lowered: `address` if it may be a device address, else `tag`, `offset` and `coordinates`.
         self.tag: Value = _ZERO
@@ -79,6 +77,7 @@ class FunctionFacts:
         self.used: set[Object] = set()
         self.pointers: dict[Value, Pointer] = {}
         self.to_numbers: list[Instruction] = []
+        # The casts of numbers to pointers, and the loads of handles.
         self.from_numbers: list[Instruction] = []
 
 
@@ -88,7 +87,6 @@ def measure(module: Module, gep: Instruction, pointer: Pointer) -> None:
     pointer.granule = alignment_at(pointer.granule, pointer.constant)
     if terms:
         pointer.terms = [simplify(term) for term in terms]
-        pointer.varies = True
         pointer.wraps = module.layout.pointer_bits == 32 and not gep.flags & INBOUNDS
         for _, stride in pointer.terms:
             pointer.granule = alignment_at(pointer.granule, stride)

@@ -1,35 +1,26 @@
 """Which objects each pointer may be in: an inclusion analysis that ignores the order of instructions.
 
-Pointers in memory are numbers by now. A number is followed back to the `ptrtoint`s that it comes from; one that came
-through the module's own memory may be the address of any exposed object.
+Pointers in memory are numbers by now, and `stored_addresses.py` follows those.
 """
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.constants import Constant
 from ...ir.ops import POINTER_CASTS, PURE_OPS, TERMINATORS
 from ...ir.types import FUNCTION, GENERIC, HAS_POINTER, LOCAL
-from ...ir.values import Argument, Function, Instruction, Module, Symbol, Value
+from ...ir.values import Argument, Function, Instruction, Module, Symbol, Value, Variable, resolve
 from ...legalize.access import alignment_at
-from ...legalize.words.stored_pointers import (
-    HOLDS_ADDRESS,
-    convert_stored_pointers,
-    is_handle,
-    is_opaque,
-    stores_pointer,
-    was_stored,
-)
+from ...legalize.words.stored_pointers import convert_stored_pointers, is_handle, is_opaque, stores_pointer, was_stored
 from ...target import Target
-from .flow import Flow
-from .foreign import keeps_buffer_address, mark_copies_from_host, may_store_number_as_pointer, numbers_from_outside
 from .joined_objects import limit_candidates
 from .objects import BUFFER, BY_VALUE, DEVICE, MAX_ALIGNMENT, NULL, NUMBER, OWN, UNKNOWN, WORKGROUP, Object
 from .pointer_facts import BARRIERS, CHECKED_CAST, TEXEL_POINTER, FunctionFacts, Pointer, measure
 from .program_data import ProgramData
-from .stored_handles import follow_stored_handles
+from .stored_addresses import FOREIGN, INPUT, StoredAddresses
 
 # These have a pointer operand only if their result holds one.
 _PLAIN: Final = (PURE_OPS | TERMINATORS) - {"icmp", "ptrtoint"}
@@ -45,15 +36,8 @@ def _concerned(function: Function) -> list[Instruction]:
     ]
 
 
-def _parameter(argument: Argument) -> Pointer:
-    pointer = Pointer()
-    pointer.space, pointer.varies = argument.type.space, True
-    return pointer
-
-
-class PointsTo(Flow):
+class PointsTo:
     def __init__(self, module: Module, target: Target, data: ProgramData, shared: list[Function]) -> None:
-        super().__init__()
         self.module = module
         self.target = target
         self.data = data
@@ -61,32 +45,32 @@ class PointsTo(Flow):
         self.device = Object(DEVICE)
         self.functions: list[FunctionFacts] = []
         # Of shared functions. Like a phi, each is whatever the calls pass.
-        self.parameters = {
-            argument: _parameter(argument) for each in shared for argument in each.arguments if is_opaque(argument.type)
-        }
+        arguments = [argument for function in shared for argument in function.arguments if is_opaque(argument.type)]
+        self.parameters = {argument: Pointer(argument.type.space) for argument in arguments}
         self._shared = set(shared)
         self._numbers_reach_device = target.buffer_addresses and module.layout.pointer_bits == 64
-        # While one function's numbers are followed: the function, and the objects whose addresses it may have.
-        self._current: FunctionFacts | None = None
-        self._exposed: tuple[Object, ...] = ()
-        self._loads_handles = False
+        # Allocas and constants that too many pointers mix. If there are any, the results are incomplete.
+        self.to_join: set[Value] = set()
+        self._queue: deque[Pointer] = deque()
         for function in module.definitions():
             is_concerned = function.traits & HAS_POINTER or function.execution_model or function in self._shared
             if is_concerned or not function.ops.isdisjoint(BARRIERS):
                 self.functions.append(self._gather(function))
-        self.propagate()
-        if self._loads_handles:
-            follow_stored_handles(self, self.functions)
+
+    def solve(self, stored: StoredAddresses | None) -> StoredAddresses | None:
+        """`stored` is what an earlier analysis of the module gave, before objects were joined."""
+        self._propagate()
+        for facts in self.functions:
+            if facts.from_numbers:
+                own = [] if stored else [object for each in self.functions for object in each.objects]
+                stored = stored or StoredAddresses(self.module, self.data, own, self._numbers_reach_device)
+                self._admit_stored(facts, stored)
+        self._propagate()
         for facts in self.functions:
             for cast in facts.to_numbers:
                 for object in facts.pointers[cast.operands[0]].objects:
                     object.exposed = True
-        exposed = tuple([object for object in data.objects if object.exposed])
-        keepers = [facts for facts in self.functions if keeps_buffer_address(facts)]
-        for facts in self.functions:
-            if facts.from_numbers:
-                data.buffer.holds_foreign = keepers not in ([], [facts])
-                self._follow_numbers(facts, exposed)
+        return stored
 
     # The graph
 
@@ -130,7 +114,7 @@ class PointsTo(Flow):
         else:
             object = self.null
         facts.roots.append(pointer)
-        self.add(pointer, (object,))
+        self._add(pointer, (object,))
         return pointer
 
     def _argument_object(self, facts: FunctionFacts, argument: Argument) -> Object:
@@ -157,7 +141,6 @@ class PointsTo(Flow):
             measure(self.module, instruction, pointer)
         elif op in ("phi", "select"):
             sources = instruction.operands if op == "phi" else instruction.operands[1:]
-            pointer.varies = True
         elif op in POINTER_CASTS:
             # Only a cast from a generic pointer says anything of the object.
             pointer.space = instruction.type.space if sources[0].type.space == GENERIC else GENERIC
@@ -166,21 +149,21 @@ class PointsTo(Flow):
             pointer.is_start = True
         elif op == "load" and is_handle(instruction.type):
             pointer.space, pointer.granule = instruction.type.space, self.module.layout.size(instruction.type)
-            self._loads_handles = True
+            facts.from_numbers.append(instruction)
             self._use(facts, instruction)
             return
         elif op == CHECKED_CAST:
             pointer.space = instruction.type.space
-            self.add(pointer, (self.null,))
+            self._add(pointer, (self.null,))
         elif op == "alloca":
             object = Object(OWN, instruction, instruction.source, FUNCTION)
             # With a specialisation constant for its length, its size is not known.
             object.size = self.module.layout.size(instruction.source) if instruction.source.spec_id < 0 else 0
             facts.objects.append(object)
-            self.add(pointer, (object,))
+            self._add(pointer, (object,))
             return
         elif op == "inttoptr":
-            pointer.space, pointer.granule, pointer.varies = instruction.type.space, 1, True
+            pointer.space, pointer.granule = instruction.type.space, 1
             facts.from_numbers.append(instruction)
             return
         else:
@@ -205,100 +188,67 @@ class PointsTo(Flow):
             if instruction.op == "ptrtoint":
                 facts.to_numbers.append(instruction)
 
-    # Numbers
+    # The solution
 
-    def _follow_numbers(self, facts: FunctionFacts, shared: tuple[Object, ...]) -> None:
-        self._current = facts
-        self._exposed = limit_candidates(shared + tuple([each for each in facts.objects if each.exposed]), self.to_join)
-        numbers: dict[Value, Pointer] = {}
+    def _add(self, pointer: Pointer, objects: tuple[Object, ...]) -> None:
+        if pointer.space != GENERIC:
+            objects = tuple([object for object in objects if object.fits(pointer.space)])
+        if pointer.objects and objects is not pointer.objects:
+            objects = tuple(dict.fromkeys(pointer.objects + objects))
+        objects = limit_candidates(objects, self.to_join)
+        if len(objects) > len(pointer.objects):
+            pointer.objects = objects
+            self._enqueue(pointer)
+
+    def _enqueue(self, pointer: Pointer) -> None:
+        if not pointer.queued:
+            pointer.queued = True
+            self._queue.append(pointer)
+
+    def _propagate(self) -> None:
+        """Pass what is known of each pointer on to its `users`, until nothing changes."""
+        while self._queue:
+            pointer = self._queue.popleft()
+            pointer.queued = False
+            for user in pointer.users:
+                self._add(user, pointer.objects)
+                if (pointer.granule < user.granule or pointer.wraps > user.wraps) and not user.is_start:
+                    user.granule = min(user.granule, pointer.granule)
+                    user.wraps |= pointer.wraps
+                    self._enqueue(user)
+
+    def _admit_stored(self, facts: FunctionFacts, stored: StoredAddresses) -> None:
+        known: dict[int, tuple[Object, ...]] = {}
         for cast in facts.from_numbers:
-            self._trace(facts, numbers, cast.operands[0]).users.append(facts.pointers[cast])
-        self.propagate()
-        self._admit_unknown(facts, list(numbers))
-        copiers = [each for each in self.functions if each is facts or not each.function.execution_model]
-        while not self._numbers_reach_device and (
-            self._expose_unknown(facts) or any(map(mark_copies_from_host, copiers))
-        ):
-            for pointer in facts.pointers.values():
-                if pointer.readers is not None:
-                    self.enqueue(pointer)
-            self._admit_unknown(facts, list(numbers))
-        if self.target.buffer_addresses and not self._numbers_reach_device and not self.to_join:
-            self._refuse_short_addresses(facts)
+            bits = stored.set_of(cast)
+            if bits not in known:
+                found = [each for pair in stored.variables_in(bits) for each in self._objects_now(facts, *pair)]
+                known[bits] = tuple(dict.fromkeys(found))
+            self._add(facts.pointers[cast], known[bits])
+            if cast.op == "inttoptr":
+                self._admit_unknown(facts, cast, bits)
 
-    def _admit_unknown(self, facts: FunctionFacts, numbers: list[Value]) -> None:
+    def _objects_now(self, facts: FunctionFacts, variable: Value, object: Object) -> tuple[Object, ...]:
+        if isinstance(variable, Variable):
+            return (self.data.place(variable)[0],)
+        pointer = facts.pointers.get(resolve(variable))
+        if pointer is None:
+            # Another kernel left it in a global variable. Only a buffer outlives that kernel.
+            return (self.unknown,) if object.kind == BUFFER else ()
+        return pointer.objects
+
+    def _admit_unknown(self, facts: FunctionFacts, cast: Instruction, bits: int) -> None:
         """Any number may be null. One that need not come from a pointer at all may be any address."""
-        outside = numbers_from_outside(facts, numbers)
-        stores_only_pointers = not self._numbers_reach_device and not may_store_number_as_pointer(facts)
-        for cast in facts.from_numbers:
-            pointer, number = facts.pointers[cast], cast.operands[0]
-            is_unknown = number in outside or not (pointer.objects or isinstance(number, Constant))
-            if stores_only_pointers and number not in outside and was_stored(cast):
-                # Only the module wrote it, so what is no object's address is null.
-                self.add(pointer, (self.null,))
-                continue
-            if self._numbers_reach_device:
-                if is_unknown or not pointer.objects:
-                    self.add(pointer, (self.device,))
-                is_unknown = not (pointer.objects or isinstance(number, Constant))
-            self.add(pointer, (self.unknown if is_unknown else self.number,))
-        self.propagate()
-
-    def _refuse_short_addresses(self, facts: FunctionFacts) -> None:
-        for cast in facts.from_numbers:
-            if self.device.exposed or self.unknown in facts.pointers[cast].objects:
+        pointer, is_constant = facts.pointers[cast], isinstance(cast.operands[0], Constant)
+        # If only the module wrote it, what is no object's address is null.
+        may_be_null = was_stored(cast) and not self._numbers_reach_device
+        if self._numbers_reach_device and (bits & FOREIGN or not pointer.objects):
+            self._add(pointer, (self.device,))
+            bits = 0
+        if bits & FOREIGN or not (pointer.objects or is_constant or (may_be_null and not bits & INPUT)):
+            if self.target.buffer_addresses and not self._numbers_reach_device:
                 message = "a pointer comes from memory or from an integer, and 32 bits cannot hold a device address"
                 raise Unsupported(message, "compile for spir64", cast, facts.function)
-
-    def _expose_unknown(self, facts: FunctionFacts) -> bool:
-        """An address from outside may itself be stored and loaded again. Gives whether that is news."""
-        if self.unknown in self._exposed:
-            return False
-        if any(self.unknown in facts.pointers[cast.operands[0]].objects for cast in facts.to_numbers):
-            self._exposed += (self.unknown,)
-        return self.unknown in self._exposed
-
-    def _trace(self, facts: FunctionFacts, numbers: dict[Value, Pointer], start: Value) -> Pointer:
-        """Add the nodes of `start` and of all that it is computed from."""
-        pending = [] if start in numbers else [start]
-        numbers.setdefault(start, Pointer())
-        while pending:
-            value = pending.pop()
-            node = numbers[value]
-            if not isinstance(value, Instruction) or value.op in ("icmp", "fcmp"):
-                continue
-            for operand in value.operands:
-                if is_opaque(operand.type):
-                    self._trace_pointer(facts, value, node, facts.pointers[operand])
-                elif isinstance(operand, Instruction):
-                    if operand not in numbers:
-                        numbers[operand] = Pointer()
-                        pending.append(operand)
-                    self.connect(numbers[operand], node)
-        return numbers[start]
-
-    def _trace_pointer(self, facts: FunctionFacts, user: Instruction, node: Pointer, pointer: Pointer) -> None:
-        if user.op == "ptrtoint":
-            pointer.users.append(node)
+            self._add(pointer, (self.unknown,))
         else:
-            facts.pointers[user] = node
-            if pointer.readers is None:
-                pointer.readers = []
-            pointer.readers.append(user)
-        self.enqueue(pointer)
-
-    def follow_readers(self, pointer: Pointer) -> None:
-        assert self._current is not None
-        for load in pointer.readers or []:
-            self._read(pointer, load, self._current.pointers[load])
-
-    def _read(self, pointer: Pointer, load: Instruction, node: Pointer) -> None:
-        """Let in the objects whose addresses `load` may find."""
-        for object in pointer.objects:
-            if self._numbers_reach_device:
-                self.add(node, (self.device, *self._exposed))
-                continue
-            if object.has_memory and not object.from_host:
-                self.add(node, self._exposed)
-            if load.detail == HOLDS_ADDRESS and object.holds_foreign:
-                self.add(node, (self.unknown,))
+            self._add(pointer, (self.null if may_be_null else self.number,))

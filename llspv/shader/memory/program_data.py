@@ -9,7 +9,7 @@ from ...diagnostics import Unsupported
 from ...ir.constants import Address, Aggregate, Null, Scalar, Undef, zero
 from ...ir.datalayout import DataLayout, round_up
 from ...ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, STORAGE_BUFFER, Type
-from ...ir.values import Module, Value, Variable
+from ...ir.values import Module, Symbol, Value, Variable
 from ...legalize.words.stored_pointers import is_opaque
 from .objects import OWN, PROGRAM, RESOURCE, WORKGROUP, Object
 
@@ -82,8 +82,8 @@ class ProgramData:
         self.places: dict[Variable, tuple[Object, int]] = {key: (object, 0) for key, object in bound.items()}
         self.images: dict[Object, Image] = {}
         self.objects: list[Object] = list(dict.fromkeys(bound.values()))
-        # The object in the module's buffer.
-        self.buffer = Object(PROGRAM)
+        # Each variable whose initialiser holds an address, with the symbol that the address is in.
+        self.links: list[tuple[Variable, Symbol]] = []
         has_kernel = any(function.execution_model == "Kernel" for function in module.functions.values())
         self._table_bytes = KERNEL_TABLE_BYTES if has_kernel else SHADER_TABLE_BYTES
         unplaced = [each for each in module.variables.values() if is_opaque(each.type) and each not in bound]
@@ -91,7 +91,8 @@ class ProgramData:
 
     def _place_all(self, variables: list[Variable], to_join: set[Value]) -> None:
         images = {variable: self._image(variable) for variable in variables if _has_image(variable)}
-        targets = {address.base for image in images.values() for _, address in image.addresses}
+        self.links = [(each, at.base) for each, image in images.items() for _, at in image.addresses if at.base]
+        targets = {target for _, target in self.links}
         # Constants that tables point to share one too, so that a pointer from a table needs no switch.
         joined = {variable for variable in images if variable in targets or variable in to_join}
         pooled = [variable for variable in images if variable in joined and is_constant(variable)]
@@ -102,7 +103,7 @@ class ProgramData:
             for variable, image in images.items()
             if variable not in self.places and self._needs_buffer(variable, len(image.data), variable in joined)
         ]
-        self._join(self.buffer, in_buffer, images)
+        self._join(Object(PROGRAM), in_buffer, images)
         for variable in variables:
             if variable not in self.places:
                 self._place_alone(variable, images.get(variable))
@@ -126,7 +127,7 @@ class ProgramData:
             return
         whole = self.images[object] = Image(0)
         for variable in variables:
-            alignment = max(variable.align, self.layout.align(variable.content))
+            alignment = joined_alignment(self.layout, variable.content, variable.align)
             self.places[variable] = (object, whole.append(images[variable], alignment))
         object.size = len(whole.data)
         self.objects.append(object)
@@ -172,6 +173,11 @@ class ProgramData:
             size = self.layout.store_size(address.type)
             image.data[start : start + size] = (bits % (1 << 8 * size)).to_bytes(size, "little")
         return bytes(image.data)
+
+
+def joined_alignment(layout: DataLayout, type: Type, stated: int) -> int:
+    """Of a variable that shares an object. On a CPU a packed one is aligned generously, and programs count on that."""
+    return max(stated, layout.align(type), min(1 << layout.size(type).bit_length() >> 1, 16))
 
 
 def is_constant(variable: Variable) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from ...ir.builder import DROP, Builder, Rule
@@ -92,7 +93,9 @@ class PointerValues:
         tag, offset = self.logical(b, pointer)
         # Device memory has no tag of its own, so it is the default.
         objects.sort(key=lambda object: object.kind != DEVICE)
-        return switch_on_tag(b, tag, objects, lambda object: access(self._place(object, pointer, offset)))
+        return switch_on_tag(
+            b, tag, {each.tag: partial(access, self._place(each, pointer, offset)) for each in objects}
+        )
 
     def _place(self, object: Object, pointer: Pointer, offset: Offset) -> Place:
         if object.kind == DEVICE:
