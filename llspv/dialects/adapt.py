@@ -11,7 +11,20 @@ from ..ir.builder import Builder, Rule, rewrite
 from ..ir.calls import CallGraph, callee_of
 from ..ir.constants import Null, Undef
 from ..ir.dead_code import remove_dead_code
-from ..ir.types import CODE, CONSTANT, FUNCTION, GENERIC, GLOBAL, INPUT, LOCAL, PRIVATE, USM_DEVICE, USM_HOST
+from ..ir.types import (
+    CODE,
+    CONSTANT,
+    FUNCTION,
+    GENERIC,
+    GLOBAL,
+    I8,
+    INPUT,
+    LOCAL,
+    PRIVATE,
+    USM_DEVICE,
+    USM_HOST,
+    struct,
+)
 from ..ir.values import Function, Instruction, Module, Value
 from ..runtime.library import trap_at_dead_ends
 from ..target import Target
@@ -93,7 +106,9 @@ class _Calls:
 def _close_variables(module: Module) -> None:
     """Neither OpenCL nor Vulkan lets a host find a variable by its name, as cudaMemcpyToSymbol does."""
     for variable in module.variables.values():
-        if variable.linkage == "external" and variable.is_constant and isinstance(variable.initializer, (Null, Undef)):
+        is_unset = variable.is_constant and isinstance(variable.initializer, (Null, Undef))
+        # An empty class has one byte.
+        if is_unset and variable.linkage == "external" and variable.content is not struct((I8,)):
             message = "this constant is all zeros, and the host cannot set it"
             module.warnings.append(Unsupported(message, "give it a value, or pass it as a kernel's argument", variable))
         if variable.initializer is not None:

@@ -9,11 +9,12 @@ from typing import Final
 from ..builtins.workitem import read_dimension
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, Rule, rewrite
+from ..ir.calls import callee_of
 from ..ir.constants import constant, i32, known_bits
 from ..ir.dead_code import remove_dead_code
 from ..ir.offsets import constant_offset
 from ..ir.ops import POINTER_STEPS
-from ..ir.scopes import WORKGROUP
+from ..ir.scopes import DEVICE, WORKGROUP
 from ..ir.types import FUNCTION, GENERIC, GLOBAL, I32, I64, LOCAL, Type, integer
 from ..ir.values import Function, Instruction, Value
 from ..runtime.library import trap
@@ -27,6 +28,7 @@ from .dialect import (
     direct,
     directly,
     drop,
+    fence,
     multiply_24_bits,
     points_into,
     work_item,
@@ -128,8 +130,17 @@ def _drop_fences_at_barriers(function: Function) -> None:
         block.instructions = [each for each in row if not (each in beside and _is_group_fence(each))]
 
 
+def _library_fence(b: Builder, call: Instruction) -> Value | None:
+    """Older HIP headers call this for a fence. Its last operand is OpenCL C's scope, in which 1 is the work-group."""
+    callee = callee_of(call)
+    if callee.blocks or callee.name != "__atomic_work_item_fence":
+        return None
+    return fence(WORKGROUP if known_bits(call.operands[-1]) == 1 else DEVICE, b, call)
+
+
 def _prepare(function: Function) -> None:
     _read_records(function)
+    rewrite(function, {"call": _library_fence})
     _drop_fences_at_barriers(function)
 
 
@@ -223,6 +234,11 @@ _RULES: Final[dict[str, Rule]] = {
     "__ockl_mul24_u32": partial(multiply_24_bits, False),
     **{_AMD + name: drop for name in ("s.sleep", "s.setprio", "s.waitcnt", "sched.barrier", "sched.group.barrier")},
     _AMD + "endpgm": trap,
+    # HIP's assert writes its message so, and then traps.
+    **{
+        f"__ockl_fprintf_{name}": lambda b, call: constant(call.type, 0)
+        for name in ("stderr_begin", "append_args", "append_string_n")
+    },
     "__ockl_printf_begin": begin_message,
     **dict.fromkeys(("__ockl_printf_append_string_n", "__ockl_printf_append_args"), extend_message),
 }

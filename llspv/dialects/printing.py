@@ -120,9 +120,7 @@ def extend_message(b: Builder, call: Instruction) -> Value:
     message, first, *rest = call.operands
     count, is_last = known_bits(first), known_bits(rest[-1])
     if not isinstance(message, _Message) or is_last is None or (count is None and first.type.is_int):
-        raise Unsupported(
-            "the optimiser has merged parts of calls to printf", "compile with -mllvm -sink-common-insts=0"
-        )
+        raise Unsupported("the optimiser has merged parts of calls to printf", "compile with -O0")
     pieces = message.pieces + ([first] if first.type.is_pointer else rest[:count])
     if not is_last:
         return _Message(pieces)

@@ -252,3 +252,14 @@ def test_a_kernel_that_another_calls(device):
     }"""
     program = device.build(ir)
     assert [program.run(name, [words(1)])[0][0] for name in ("add", "twice")] == [2, 4]
+
+
+def test_the_assert_and_the_fence_of_amds_own_headers(device):
+    source = """extern "C" __device__ long __ockl_fprintf_stderr_begin(),
+      __ockl_fprintf_append_string_n(long, const char *, long, int);
+    extern "C" __device__ void __atomic_work_item_fence(unsigned, int, int);
+    extern "C" __global__ void k(int *out) {
+      __atomic_work_item_fence(0, 5, 2);
+      if (threadIdx.x) __ockl_fprintf_append_string_n(__ockl_fprintf_stderr_begin(), "no", 3, 1), __builtin_trap();
+      out[threadIdx.x] = 1; }"""
+    assert_array_equal(device.run(compile_ir(source, "hip"), "k", [words(2)], 2, 2)[0], [1, 0])
