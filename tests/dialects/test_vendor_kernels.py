@@ -254,6 +254,21 @@ def test_a_kernel_that_another_calls(device):
     assert [program.run(name, [words(1)])[0][0] for name in ("add", "twice")] == [2, 4]
 
 
+def test_a_stored_table_of_functions_beside_a_copy_of_a_buffer(device):
+    """As Rust's trait objects and slices are. Nothing here is an address that the host supplied."""
+    source = """typedef int (*Step)(int);
+    __device__ int up(int x) { return x + 1; }
+    __device__ int twice(int x) { return 2 * x; }
+    extern "C" __global__ void k(int *out) {
+      int copy[8];
+      memcpy(copy, out, sizeof copy);
+      Step steps[] = {up, twice};
+      int *volatile numbers = copy;
+      Step *volatile table = steps;
+      out[0] = table[out[1]](numbers[out[7]]); }"""
+    assert device.run(compile_ir(source, "cuda"), "k", [np.array([0, 1, 0, 21, 0, 0, 0, 3], np.int32)])[0][0] == 42
+
+
 def test_the_assert_and_the_fence_of_amds_own_headers(device):
     source = """extern "C" __device__ long __ockl_fprintf_stderr_begin(),
       __ockl_fprintf_append_string_n(long, const char *, long, int);
