@@ -6,7 +6,7 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.images import DIM, DIM_BUFFER, FORMAT, SAMPLED
-from ...ir.types import CONSTANT, PUSH_CONSTANT, STORAGE_BUFFER, UNIFORM, Decoration, Type, handle
+from ...ir.types import CONSTANT, PUSH_CONSTANT, STORAGE_BUFFER, UNIFORM, Decoration, Type
 from ...layout import Resource
 from ...target import Target
 from ..memory.access import NoStorage
@@ -14,7 +14,7 @@ from ..memory.declarations import Declarations
 from ..memory.storage import COHERENT, Descriptor, PushStorage, UniformStorage
 from .images import HandleStorage
 from .roots import Root
-from .textures import STORAGE, SUBPASS, coordinate_count, image_type
+from .textures import STORAGE, SUBPASS, coordinate_count, image_type, sampled_type
 
 _BUFFER_KINDS: Final = {STORAGE_BUFFER: "buffer", UNIFORM: "uniform_buffer", PUSH_CONSTANT: "push_constants"}
 # How the capabilities for indexing an array of each kind start.
@@ -126,11 +126,9 @@ class HandleRoot(ResourceRoot):
     """An image or a sampler. OpenGL has no samplers apart from textures, so there a texture is a sampled image."""
 
     def __init__(self, name: str, type: Type, binding: Binding, target: Target) -> None:
-        self.declared = image_type(type) if type.fields else type
-        fused = not target.separate_samplers and self.declared.numbers[SAMPLED : SAMPLED + 1] == (1,)
-        self.stored = (
-            handle("spirv.SampledImage", self.declared.fields, self.declared.numbers) if fused else self.declared
-        )
+        declared = image_type(type)
+        fused = not target.separate_samplers and declared.numbers[SAMPLED : SAMPLED + 1] == (1,)
+        self.stored = sampled_type(declared) if fused else declared
         super().__init__(name, type, _handle_kind(self.stored), binding, target)
         self.is_writable = self.category.startswith("storage")
         self.coordinate_count = 1 + coordinate_count(type)
@@ -143,5 +141,4 @@ class HandleRoot(ResourceRoot):
         if self.is_writable and self.binding.coherent:
             descriptor.decorations.append(COHERENT)
         variable = descriptor.declare(declarations.resources, CONSTANT, self.stored, descriptor.decorations)
-        types = [self.type, self.declared, self.stored]
-        declarations.places[self] = (HandleStorage(descriptor, variable, types), 0)
+        declarations.places[self] = (HandleStorage(descriptor, variable, self.type, self.stored), 0)

@@ -47,6 +47,7 @@ def _defer(module: Module, stages: list[Stage]) -> None:
         rewrite(function, {**dict.fromkeys(writes, guard), _DISCARD: lambda b, _: b.store(i32(1), flag)})
     for stage in stages:
         rewrite(stage.entry, {"ret": partial(_kill_if_discarded, flag)})
+        order_blocks(stage.entry)
 
 
 def _unless_discarded(flag: Variable, b: Builder, instruction: Instruction) -> Value | None:
@@ -57,8 +58,4 @@ def _unless_discarded(flag: Variable, b: Builder, instruction: Instruction) -> V
 
 
 def _kill_if_discarded(flag: Variable, b: Builder, instruction: Instruction) -> None:
-    killed, alive = Block(), Block()
-    b.branch(b.compare("ne", b.load(I32, flag), 0), killed, alive)
-    b.start(killed)
-    b.terminate("OpKill", [], [])
-    b.start(alive)
+    b.when(b.compare("ne", b.load(I32, flag), 0), lambda: _kill(b, instruction))

@@ -11,7 +11,7 @@ from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule, rewrite
 from ...ir.constants import Constant, Undef, known_bits
 from ...ir.ops import POINTER_CASTS
-from ...ir.types import I32, Type, handle, pointer
+from ...ir.types import I32, Type, pointer
 from ...ir.values import Function, Instruction, Module, Value, Variable
 from ...legalize.words.stored_pointers import FIRST_HANDLE_SPACE, is_handle, is_opaque
 from ..memory.access import Place
@@ -21,7 +21,7 @@ from ..memory.storage import BufferStorage
 from ..memory.values import PointerValues
 from .images import HandleStorage
 from .roots import Root
-from .textures import coordinate_count, with_image_types
+from .textures import coordinate_count, sampled_type, with_image_types
 from .typed import InterfaceStorage
 
 _PREFIX: Final = "llvm.spv.resource."
@@ -137,11 +137,8 @@ def _dispatch(values: PointerValues, b: Builder, user: Instruction, places: dict
             raise Unsupported("a resource is used, but never bound", "initialise it from a global resource")
         if is_handle(pending[0].type):
             chosen = Pointer()
-            chosen.objects, chosen.tag, chosen.coordinates = (
-                known.objects,
-                known.tag,
-                values.coordinates_of(b, known, []),
-            )
+            chosen.objects, chosen.tag = known.objects, known.tag
+            chosen.coordinates = values.coordinates_of(b, known, [])
         return values.dispatch(b, chosen, user.type, lambda at: _dispatch(values, b, user, places | {pending[0]: at}))
     first = next(iter(places.values()))
     if user.op == "OpArrayLength" and user.numbers and isinstance(first.storage, BufferStorage):
@@ -159,7 +156,7 @@ def _remade(b: Builder, user: Instruction, places: dict[Value, Place]) -> Value:
     made.name = user.name
     if user.op == "OpSampledImage":
         image, sampler = made.operands
-        made.type = handle("spirv.SampledImage", image.type.fields, image.type.numbers)
+        made.type = sampled_type(image.type)
         made.decorations = image.decorations or sampler.decorations
     return with_image_types(b, made)
 

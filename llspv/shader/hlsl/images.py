@@ -6,33 +6,29 @@ from ...diagnostics import Unsupported
 from ...ir.builder import Builder
 from ...ir.constants import i32
 from ...ir.images import FORMAT, SAMPLED
-from ...ir.types import CONSTANT, I32, IMAGE_TEXEL, VOID, Type, lanes, pointer
+from ...ir.types import CONSTANT, I32, IMAGE_TEXEL, VOID, Type, lanes, pointer, vector
 from ...ir.values import Instruction, Value, Variable
 from ...spirv import grammar
 from ..memory.access import Place, Storage
 from ..memory.storage import Descriptor
-from .textures import STORAGE, coordinate_count, texel_type, with_image_types
+from .textures import STORAGE, coordinate_count, image_type, with_image_types
 
 
 class HandleStorage(Storage):
     """`type` is the IR's for the handle, `declared` a shader's, and `stored` what `variable` holds."""
 
-    def __init__(self, descriptor: Descriptor, variable: Variable, types: list[Type]) -> None:
+    def __init__(self, descriptor: Descriptor, variable: Variable, type: Type, stored: Type) -> None:
         super().__init__()
         self.descriptor = descriptor
         self.variable = variable
-        type, self.declared, self.stored = types
-        self.texel = texel_type(type) if type.fields else VOID
+        self.declared, self.stored = image_type(type), stored
+        self.texel = vector(type.fields[0], 4) if type.fields else VOID
         self._sampler: Storage | None = None
-
-    def _address(self, b: Builder, place: Place) -> Value:
-        if self.descriptor.count == 1:
-            return self.variable
-        return self.descriptor.chain(b, CONSTANT, self.stored, place, [self.variable])
 
     def _through(self, b: Builder, place: Place, op: str, type: Type, *operands: Value) -> Value:
         """An instruction on the descriptor's address, which is as NonUniform as that is."""
-        address = self._address(b, place)
+        is_array = self.descriptor.count != 1
+        address = self.descriptor.chain(b, CONSTANT, self.stored, place, [self.variable]) if is_array else self.variable
         made = Instruction(op, type, [address, *operands])
         made.decorations = address.decorations if isinstance(address, Instruction) else ()
         return b.keep(made)

@@ -109,7 +109,7 @@ class InterfaceRoot(Root):
 class Interface:
     """`sizes` are the work-group sizes of the module's entry points."""
 
-    def __init__(self, module: Module, target: Target, sizes: list[Decoration]) -> None:
+    def __init__(self, module: Module, target: Target, sizes: list[tuple[int, ...]]) -> None:
         self.module = module
         self.roots: dict[Value, Root] = {}
         self._sizes = sizes
@@ -158,4 +158,4 @@ class Interface:
     def _workgroup_size(self, type: Type) -> Value:
         if len(set(self._sizes)) != 1 or len(self._sizes[0]) != type.count:
             raise Unsupported("the work-group size is read, but the module has no one size", "pick one with --entry")
-        return Aggregate(type, [constant(type.element, int(size)) for size in self._sizes[0]])
+        return Aggregate(type, [constant(type.element, size) for size in self._sizes[0]])

@@ -180,14 +180,6 @@ def _interlocked(op: str, b: Builder, call: Instruction) -> Value:
     return b.spirv(op, call.type, address, i32(scope), i32(0), value, source=call.type)
 
 
-def _first_operand(b: Builder, call: Instruction) -> Value:
-    return call.operands[0]
-
-
-def _drop(b: Builder, call: Instruction) -> Value:
-    return DROP
-
-
 def _rules() -> dict[str, Rule]:
     rules: dict[str, Rule] = {
         **{name: partial(_direct, op) for name, op in _DIRECT.items()},
@@ -197,8 +189,10 @@ def _rules() -> dict[str, Rule]:
         **{name: partial(_wave_arithmetic, *row) for name, row in _WAVE_ARITHMETIC.items()},
         **{f"quad.read.across.{way}": partial(_quad_swap, at) for at, way in enumerate(("x", "y", "diagonal"))},
         **dict.fromkeys(("fdot", "sdot", "udot"), _dot),
-        **dict.fromkeys(("expect", "pushconstant.getpointer", "resource.nonuniformindex"), _first_operand),
-        **dict.fromkeys(("assume", "lifetime.start", "lifetime.end"), _drop),
+        **dict.fromkeys(
+            ("expect", "pushconstant.getpointer", "resource.nonuniformindex"), lambda b, call: call.operands[0]
+        ),
+        **dict.fromkeys(("assume", "lifetime.start", "lifetime.end"), lambda b, call: DROP),
         "interlocked.add": partial(_interlocked, "OpAtomicIAdd"),
         "interlocked.or": partial(_interlocked, "OpAtomicOr"),
         "saturate": _saturate,

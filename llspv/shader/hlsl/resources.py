@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import Final
 
 from ...diagnostics import Unsupported
@@ -11,12 +12,12 @@ from ...ir.datalayout import round_up
 from ...ir.types import LOCAL, PUSH_CONSTANT, RUNTIME, STORAGE_BUFFER, UNIFORM, VOID, Type
 from ...ir.values import Instruction, Module, Value, Variable
 from ...target import Target
+from ..memory.pointer_facts import BARRIERS
 from .cbuffers import ROW, MemberRoot, host_offsets, host_size
 from .descriptors import Binding, BufferRoot, HandleRoot, ResourceRoot
 from .roots import Root, literal
 
 _PREFIX: Final = "llvm.spv.resource."
-_BARRIERS: Final = ("OpControlBarrier", "OpMemoryBarrier")
 # A VulkanBuffer names a SPIR-V storage class.
 _SPACES: Final = {2: UNIFORM, 12: STORAGE_BUFFER}
 
@@ -47,20 +48,15 @@ class Resources:
         # Implicit bindings, by the order of declaration that the front end numbers them in.
         self._implicit: dict[int, Binding] = {}
         self._bindings: list[Binding] = []
-        for op in ("handlefrombinding", "handlefromimplicitbinding"):
-            for call in self._calls(op):
-                self._add_handle(call, op == "handlefrombinding")
-        for op in ("counterhandlefrombinding", "counterhandlefromimplicitbinding"):
-            for call in self._calls(op):
-                self._add_counter(call, op == "counterhandlefrombinding")
+        for kind, add in (("handle", self._add_handle), ("counterhandle", self._add_counter)):
+            for way, function in product(("binding", "implicitbinding"), module.definitions()):
+                for call in instructions_of(function, f"{_PREFIX}{kind}from{way}"):
+                    add(call, way == "binding")
         self._add_constant_buffers()
         for variable in module.variables.values():
             if variable not in self.roots:
                 self._add_variable(variable)
         self._mark_sharing()
-
-    def _calls(self, op: str) -> list[Instruction]:
-        return [call for function in self.module.definitions() for call in instructions_of(function, _PREFIX + op)]
 
     def _add_handle(self, call: Instruction, explicit: bool) -> None:
         descriptor_set, number = _number(call, not explicit), _number(call, explicit)
@@ -158,6 +154,6 @@ class Resources:
     def _mark_sharing(self) -> None:
         """An optimiser may move or merge what NonUniformResourceIndex marks, so one mark covers every array."""
         non_uniform = _PREFIX + "nonuniformindex" in self.module.functions
-        coherent = any(not function.ops.isdisjoint(_BARRIERS) for function in self.module.definitions())
+        coherent = any(not function.ops.isdisjoint(BARRIERS) for function in self.module.definitions())
         for binding in self._bindings:
             binding.non_uniform, binding.coherent = non_uniform, coherent

@@ -29,7 +29,6 @@ class Root(Object):
 
 
 def parameters(listed: Sequence[Decoration], name: str) -> Decoration | None:
-    """Of a decoration or an execution mode."""
     return next((each[1:] for each in listed if each[0] == name), None)
 
 

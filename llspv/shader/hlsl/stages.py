@@ -17,7 +17,7 @@ from ..memory.calls import reached_from
 from ..memory.objects import Object
 from .descriptors import ResourceRoot
 from .interface import InterfaceRoot
-from .roots import Root, parameters
+from .roots import Root
 
 # The operations that read the neighbouring pixels' values.
 DERIVATIVES: Final = frozenset(
@@ -98,7 +98,7 @@ class Stage:
         self.target = target
         self.model = entry.execution_model
         self.functions = reached_from(entry)
-        self.workgroup_size = parameters(entry.execution_modes, "LocalSize") or ()
+        self.workgroup_size = entry.required_size()
         self._check_entry()
         self._check_operations()
         if entry.attributes.get("enable-maximal-reconvergence") == "true":
@@ -133,7 +133,7 @@ class Stage:
             "resources": [resource.describe() for resource in resources],
         }
         if self.workgroup_size:
-            described["workgroup_size"] = [int(size) for size in self.workgroup_size]
+            described["workgroup_size"] = list(self.workgroup_size)
         return described
 
     def _has_mode(self, *names: str) -> bool:

@@ -40,13 +40,14 @@ _ACCESSES: Final = {
 _GIVES_TEXEL: Final = ("OpImageSample", "OpImageFetch", "OpImageRead", "OpImageGather", "OpImageDrefGather")
 
 
-def texel_type(image: Type) -> Type:
-    """As the IR sees it."""
-    return vector(image.fields[0], 4)
+def sampled_type(image: Type) -> Type:
+    return handle("spirv.SampledImage", image.fields, image.numbers)
 
 
 def image_type(type: Type) -> Type:
     """As a shader declares it: with no access qualifier, and with texels of at least 32 bits."""
+    if not type.fields:
+        return type
     scalar = type.fields[0]
     if not (scalar.is_int or (scalar.is_float and scalar.bits <= 32)):
         raise Unsupported(f"a shader has no images of {scalar}", "use float, int or uint texels")
@@ -97,18 +98,12 @@ def _misfit(call: Instruction) -> Unsupported:
     return Unsupported(f"the arguments of '{call.op}' do not fit", "pass what clang's HLSL front end passes")
 
 
-def _combined(b: Builder, image: Value, sampler: Value) -> Value:
-    return b.spirv(
-        "OpSampledImage", handle("spirv.SampledImage", image.type.fields, image.type.numbers), image, sampler
-    )
-
-
 def _access(op: str, roles: list[str], b: Builder, call: Instruction) -> Value:
     image, *rest = call.operands
     has_sampler = op != "OpImageFetch"
     if len(rest) != has_sampler + 1 + len(roles) or len(image.type.numbers) <= FORMAT:
         raise _misfit(call)
-    source = _combined(b, image, rest.pop(0)) if has_sampler else image
+    source = b.spirv("OpSampledImage", sampled_type(image.type), image, rest.pop(0)) if has_sampler else image
     coordinate, given = rest[0], dict(zip(roles, rest[1:], strict=True))
     if op == "OpImageSampleDrefExplicitLod":
         given["lod"] = constant(F32, 0)
@@ -129,15 +124,12 @@ def _access(op: str, roles: list[str], b: Builder, call: Instruction) -> Value:
     return b.spirv(op, call.type, source, coordinate, *fixed, *([Literal(mask)] if mask else []), *optional)
 
 
-def _write(b: Builder, call: Instruction) -> Value:
-    return b.spirv("OpImageWrite", VOID, *call.operands)
-
-
 def _level_of_detail(lane: int, b: Builder, call: Instruction) -> Value:
     if len(call.operands) != 3:
         raise _misfit(call)
     image, sampler, coordinate = call.operands
-    return b.extract(b.spirv("OpImageQueryLod", vector(F32, 2), _combined(b, image, sampler), coordinate), lane)
+    combined = b.spirv("OpSampledImage", sampled_type(image.type), image, sampler)
+    return b.extract(b.spirv("OpImageQueryLod", vector(F32, 2), combined, coordinate), lane)
 
 
 def _dimensions(count_query: str, b: Builder, call: Instruction) -> Value | None:
@@ -160,7 +152,7 @@ def _dimensions(count_query: str, b: Builder, call: Instruction) -> Value | None
 
 def _rules() -> dict[str, Rule]:
     rules: dict[str, Rule] = {name: partial(_access, op, roles.split()) for name, (op, roles) in _ACCESSES.items()}
-    rules["store.typedbuffer"] = _write
+    rules["store.typedbuffer"] = lambda b, call: b.spirv("OpImageWrite", VOID, *call.operands)
     rules["calculate.lod"] = partial(_level_of_detail, 0)
     rules["calculate.lod.unclamped"] = partial(_level_of_detail, 1)
     for form, query in (("", ""), ("levels.", "OpImageQueryLevels"), ("ms.", "OpImageQuerySamples")):

@@ -11,7 +11,7 @@ from ...ir.types import I32, I64, Type
 from ...ir.values import Instruction, Value
 from ...legalize.words.pairs import WORD_PAIR
 from .objects import Object
-from .offsets import Offset
+from .offsets import Offset, offset_of
 from .points_to import PointsTo
 
 # The last sixteenth of the 32-bit offsets lie before the object, where a loop that counts down may end.
@@ -27,12 +27,10 @@ class Addresses:
         shared = analysis.data.objects
         groups = [facts.objects for facts in analysis.functions if facts.function.execution_model]
         # Exposed objects take the lowest tags, which leaves a 32-bit address the most bits for its offset.
-        last_exposed = _assign_tags(shared, groups, True, first)
-        last = _assign_tags(shared, groups, False, last_exposed)
+        last_exposed = _assign_tags(groups, True, _assign_tags([shared], True, first))
+        last = _assign_tags(groups, False, _assign_tags([shared], False, last_exposed))
         # Other functions expose nothing, but may mix their own objects with a kernel's.
-        _assign_tags(
-            [], [each.objects for each in analysis.functions if not each.function.execution_model], False, last
-        )
+        _assign_tags([each.objects for each in analysis.functions if not each.function.execution_model], False, last)
         self.offset_bits = 32 - max(last_exposed - first, 1).bit_length()
         # How far before its object an address may point, and so how large the object may be.
         self.margin = 1 << (self.offset_bits - 4) if self.pointer_bits == 32 else MARGIN
@@ -56,11 +54,11 @@ class Addresses:
     def decode(self, b: Builder, address: Value) -> tuple[Value, Offset]:
         if address.type is I32:
             tag = b.lshr(b.add(address, self.margin), self.offset_bits)
-            offset = _in_bytes(b.sub(address, b.shl(tag, self.offset_bits)))
+            offset = offset_of(b.sub(address, b.shl(tag, self.offset_bits)), 1)
             # A short address has room only for the tag's low bits.
             return b.select(b.compare("eq", tag, 0), 0, b.add(tag, self._first_tag)) if self._first_tag else tag, offset
         low, high = split_words(b, address)
-        return b.add(high, _is_before(b, low)), _in_bytes(low)
+        return b.add(high, _is_before(b, low)), offset_of(low, 1)
 
 
 def _is_before(b: Builder, offset: Value) -> Value:
@@ -68,10 +66,6 @@ def _is_before(b: Builder, offset: Value) -> Value:
     if isinstance(offset, Scalar):
         return i32(-MARGIN <= offset.signed < 0)
     return b.select(b.compare("uge", offset, -MARGIN), i32(1), 0)
-
-
-def _in_bytes(value: Value) -> Offset:
-    return Offset(None, 0, value.signed) if isinstance(value, Scalar) else Offset(value, 1, 0)
 
 
 def split_words(b: Builder, value: Value) -> list[Value]:
@@ -83,14 +77,10 @@ def split_words(b: Builder, value: Value) -> list[Value]:
     return b.split(b.bitcast(value, WORD_PAIR))
 
 
-def _assign_tags(shared: list[Object], groups: list[list[Object]], exposed: bool, last: int) -> int:
-    """Number the objects after `last`. Each function's own start anew after the shared ones. Gives the greatest."""
-    after_shared = _count_on(shared, exposed, last)
-    return max([_count_on(group, exposed, after_shared) for group in groups], default=after_shared)
-
-
-def _count_on(objects: list[Object], exposed: bool, last: int) -> int:
-    for object in objects:
-        if object.exposed == exposed:
-            last = object.tag = last + 1
-    return last
+def _assign_tags(groups: list[list[Object]], exposed: bool, last: int) -> int:
+    """Number each group's objects anew after `last`. Gives the greatest tag."""
+    greatest = last
+    for group in groups:
+        for tag, object in enumerate([each for each in group if each.exposed == exposed], last + 1):
+            object.tag, greatest = tag, max(greatest, tag)
+    return greatest

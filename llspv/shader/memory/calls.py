@@ -43,38 +43,26 @@ class SharedCalls:
         self.sites[call.callee].append(call)
 
     def receive(self, function: Function, values: PointerValues, handles: Handles) -> None:
-        signature = _Signature(self.sites[function])
+        calls = self.sites[function]
+        # What the calls pass in each position, and in those that remain.
+        columns = zip(*[call.operands for call in calls], strict=True)
+        kept: dict[Argument, tuple[Value, ...]] = {}
+
+        def take(name: str) -> Value:
+            column = next(columns)
+            if isinstance(column[0], (Scalar, Variable)) and all(is_same(column[0], other) for other in column):
+                return column[0]
+            parameter = Argument(column[0].type, name)
+            kept[parameter] = column
+            return parameter
+
         for parameter in function.arguments:
             if is_opaque(parameter.type):
-                values.assemble(self._parameters[parameter], [signature.take(""), signature.take(parameter.name)])
+                values.assemble(self._parameters[parameter], [take(""), take(parameter.name)])
             elif parameter.type.kind == "handle":
-                handles.variables[parameter] = signature.take(parameter.name)
+                handles.variables[parameter] = take(parameter.name)
             else:
-                signature.keep(parameter)
-        function.arguments = signature.finish()
-
-
-class _Signature:
-    """Goes through the operands of a function's calls, one position at a time."""
-
-    def __init__(self, calls: list[Instruction]) -> None:
-        self._calls = calls
-        self._position = 0
-        self._kept: dict[int, Argument] = {}
-
-    def keep(self, parameter: Argument) -> Argument:
-        self._kept[self._position] = parameter
-        self._position += 1
-        return parameter
-
-    def take(self, name: str) -> Value:
-        first, *others = [call.operands[self._position] for call in self._calls]
-        if isinstance(first, (Scalar, Variable)) and all(is_same(first, other) for other in others):
-            self._position += 1
-            return first
-        return self.keep(Argument(first.type, name))
-
-    def finish(self) -> list[Argument]:
-        for call in self._calls:
-            call.operands = [call.operands[position] for position in self._kept]
-        return list(self._kept.values())
+                kept[parameter] = next(columns)
+        function.arguments = list(kept)
+        for row, call in enumerate(calls):
+            call.operands = [column[row] for column in kept.values()]

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from ...ir import scopes
 from ...ir.builder import Builder
 from ...ir.datalayout import round_up
-from ...ir.types import F16, FUNCTION, I8, I16, I32, LOCAL, PRIVATE, Type, array, pointer
+from ...ir.types import FUNCTION, I8, I16, I32, LOCAL, PRIVATE, Type, array, pointer
 from ...ir.values import Instruction, Module, Variable
 from ...layout import MODULE_SET, Layout, next_module_binding
 from ...target import Target
+from ..features import TYPE_FEATURES
 from .access import NoStorage, Storage
 from .addresses import Addresses
 from .objects import OWN, PROGRAM, RESOURCE, WORKGROUP, Object
 from .program_data import ProgramData, constant_from
 from .storage import ALIASED, COHERENT, NON_WRITABLE, ArrayStorage, BufferStorage, Descriptor, Resources, array_of
 from .units import WORD, narrowest_store, natural_units, preferred, single_unit
-
-_NARROW_FEATURES: Final = {I8: "shaderInt8", I16: "shaderInt16", F16: "shaderFloat16"}
 
 
 class Declarations:
@@ -64,7 +61,7 @@ class Declarations:
     def workgroup(self, object: Object, name: str, spec_id: int = -1) -> int:
         """With a `spec_id`, the host gives the number of elements. Gives their size."""
         unit = single_unit(self.layout, object)
-        if _NARROW_FEATURES.get(unit.scalar) in self.target.lacks:
+        if unit.bits < 32 and TYPE_FEATURES[unit.scalar] in self.target.lacks:
             # Widened later, each element would take a word of this scarce memory.
             unit = I32
         content = array(unit, 1, spec_id=spec_id) if spec_id >= 0 else array_of(self.layout, unit, object.size)

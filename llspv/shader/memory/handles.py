@@ -14,10 +14,9 @@ class Handles:
 
     def load(self, b: Builder, variable: Value) -> Value:
         key = (b.block, variable, variable)
-        found = self._made.get(key)
-        if found is None:
-            found = self._made[key] = b.keep(Instruction("load", variable.type.element, [variable]))
-        return found
+        if key not in self._made:
+            self._made[key] = b.keep(Instruction("load", variable.type.element, [variable]))
+        return self._made[key]
 
     def use(self, b: Builder, instruction: Instruction) -> Value | None:
         """A rule for the operations that take handles."""

@@ -47,7 +47,6 @@ class Object:
         self.space = space
         self.size = 0
         self.has_memory = kind not in (NULL, NUMBER, UNKNOWN)
-        self.is_shared = kind not in (OWN, BY_VALUE)
         self.from_host = kind in (DEVICE, BUFFER, BY_VALUE, RESOURCE)
         # Tells it from the other objects that the same function can reach.
         self.tag = 0

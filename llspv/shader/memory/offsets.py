@@ -42,6 +42,10 @@ START: Final = Offset(None, 0, 0)
 ORIGIN: Final[list[Value]] = [i32(0)] * 4
 
 
+def offset_of(index: Value, scale: int) -> Offset:
+    return START.plus(index.signed * scale) if isinstance(index, Scalar) else Offset(index, scale, 0)
+
+
 def decompose(layout: DataLayout, gep: Instruction) -> tuple[int, list[Term]]:
     """The bytes that a getelementptr adds: a constant, and a sum of terms."""
     constant = 0

@@ -156,7 +156,6 @@ class Orders:
     def ends_with_its_only_write(self, facts: FunctionFacts) -> bool:
         """Then each load either leads to that store, and so comes first in any order, or has no effect at all."""
         kernel = facts.function
-        after_write: set[Block] = set()
         touching: set[Block] = set()
         pending: list[Block] = []
         for block in kernel.blocks:
@@ -169,9 +168,9 @@ class Orders:
                     has_written = effect == _WRITES
                     touching.add(block)
             pending += block.successors if has_written else []
+        after_write = set(pending)
         while pending:
-            block = pending.pop()
-            if block not in after_write:
-                after_write.add(block)
-                pending += block.successors
+            found = set(pending.pop().successors) - after_write
+            after_write |= found
+            pending += found
         return after_write.isdisjoint(touching)

@@ -27,7 +27,7 @@ class Pointer:
 
     __slots__ = (
         "address", "constant", "coordinates", "diverted", "granule", "is_start", "objects", "offset", "queued",
-        "space", "tag", "terms", "users", "wraps",
+        "space", "start", "tag", "terms", "users", "wraps",
     )  # fmt: skip
 
     def __init__(self, space: int = GENERIC) -> None:
@@ -38,6 +38,8 @@ class Pointer:
         self.wraps = False
         # It is the start of the memory behind a handle, whatever that handle's own offset.
         self.is_start = False
+        # The value that it is an offset from.
+        self.start: Value = _ZERO
         # What a getelementptr adds, or where a variable starts in its object.
         self.constant = 0
         self.terms = _NO_TERMS
@@ -69,7 +71,7 @@ class FunctionFacts:
         self.function = function
         # The objects of its own arguments and allocas.
         self.objects: list[Object] = []
-        # The pointers that are no instruction's result: arguments, variables and constants.
+        # The pointers that are made of no other: arguments, allocas, variables and constants.
         self.roots: list[Pointer] = []
         # The instructions that use a pointer and give none, the loads of handles, and the barriers.
         self.uses: list[Instruction] = []

@@ -10,7 +10,7 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.constants import Constant
-from ...ir.ops import POINTER_CASTS, PURE_OPS, TERMINATORS
+from ...ir.ops import POINTER_CASTS, POINTER_STEPS, PURE_OPS, TERMINATORS
 from ...ir.types import FUNCTION, GENERIC, HAS_POINTER, LOCAL
 from ...ir.values import Argument, Function, Instruction, Module, Symbol, Value, Variable, resolve
 from ...legalize.access import alignment_at
@@ -101,9 +101,15 @@ class PointsTo:
         if pointer is not None:
             return pointer
         pointer = facts.pointers[value] = Pointer()
+        pointer.start = value
         if isinstance(value, Instruction):
-            return pointer
-        if isinstance(value, Argument):
+            if value.op != "alloca":
+                return pointer
+            object = Object(OWN, value, value.source, FUNCTION)
+            # With a specialisation constant for its length, its size is not known.
+            object.size = self.module.layout.size(value.source) if value.source.spec_id < 0 else 0
+            facts.objects.append(object)
+        elif isinstance(value, Argument):
             object = self._argument_object(facts, value)
             if object is self.device:
                 # The host may pass any address inside a buffer.
@@ -156,11 +162,6 @@ class PointsTo:
             pointer.space = instruction.type.space
             self._add(pointer, (self.null,))
         elif op == "alloca":
-            object = Object(OWN, instruction, instruction.source, FUNCTION)
-            # With a specialisation constant for its length, its size is not known.
-            object.size = self.module.layout.size(instruction.source) if instruction.source.spec_id < 0 else 0
-            facts.objects.append(object)
-            self._add(pointer, (object,))
             return
         elif op == "inttoptr":
             pointer.space, pointer.granule = instruction.type.space, 1
@@ -172,6 +173,8 @@ class PointsTo:
             if not is_opaque(source.type):
                 raise Unsupported("the address of a built-in variable is taken", "copy it to a local variable")
             self._node(facts, source).users.append(pointer)
+        if op in POINTER_STEPS:
+            pointer.start = facts.pointers[sources[0]].start
 
     def _use(self, facts: FunctionFacts, instruction: Instruction) -> None:
         found = instruction.op in BARRIERS

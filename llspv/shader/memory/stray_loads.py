@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from ...ir.builder import Builder
 from ...ir.constants import Null, constant
-from ...ir.ops import POINTER_STEPS
 from ...ir.types import BOOL, I32
 from ...ir.values import Instruction, Value
 from .addresses import FIRST_TAG_BESIDE_ADDRESSES, split_words
@@ -21,21 +20,10 @@ class StrayLoads:
     def __init__(self, facts: FunctionFacts, values: PointerValues) -> None:
         self.values = values
         self.pointers = facts.pointers
-        self._starts: dict[Value, Value] = {}
         tests = [use for use in facts.uses if use.op == "icmp" and isinstance(use.operands[1], Null)]
-        self._tested = {self._start(test.operands[0]) for test in tests}
+        self._tested = {facts.pointers[test.operands[0]].start for test in tests}
         untested = [argument for argument in facts.function.arguments if argument not in self._tested]
         self._arguments = [facts.pointers[argument] for argument in untested if argument in facts.pointers]
-
-    def _start(self, address: Value) -> Value:
-        """The pointer that `address` is an offset from."""
-        path: list[Value] = []
-        while address not in self._starts and isinstance(address, Instruction) and address.op in POINTER_STEPS:
-            path.append(address)
-            address = address.operands[0]
-        start = self._starts.get(address, address)
-        self._starts.update(dict.fromkeys(path, start))
-        return start
 
     def divert(self, b: Builder, address: Value) -> Pointer:
         """The pointer to load from. Where `address` is null or is no device address, an argument stands in for it."""
@@ -44,7 +32,7 @@ class StrayLoads:
             return pointer
         safe = [argument.address for argument in self._arguments if argument.address is not None]
         tagged = [object for object in pointer.objects if object.has_memory and object.kind != DEVICE]
-        start = self._start(address)
+        start = pointer.start
         # Where no lane reaches a phi, it is zero.
         is_phi = isinstance(start, Instruction) and start.op == "phi"
         may_be_null = is_phi or start in self._tested or any(object.kind == NUMBER for object in pointer.objects)

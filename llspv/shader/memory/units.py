@@ -42,10 +42,7 @@ def natural_units(layout: DataLayout, object: Object) -> list[tuple[Type, bool]]
 
 def preferred(units: list[Type]) -> Type:
     """One of several types of one size. Integers come first, since a float need not keep the bits of a NaN."""
-    for unit in units:
-        if unit.scalar.is_int:
-            return unit
-    return units[0]
+    return next((unit for unit in units if unit.scalar.is_int), units[0])
 
 
 def _all_units(layout: DataLayout, object: Object) -> list[tuple[Type, bool]]:

@@ -11,7 +11,7 @@ from ...ir.values import VOLATILE, Instruction, Value
 from ...legalize.memory import known_alignment
 from ...legalize.words.pairs import WORD_PAIR
 from ...legalize.words.stored_pointers import is_handle, is_opaque
-from .objects import MAX_ALIGNMENT, NUMBER, RESOURCE, UNKNOWN, Object
+from .objects import BY_VALUE, MAX_ALIGNMENT, NUMBER, OWN, RESOURCE, UNKNOWN, Object
 from .pointer_facts import BARRIERS, COMPARISONS, COPIES, FunctionFacts, Pointer
 
 ADDRESSES_REMEDY: Final = "pass --pointers addresses, which makes buffers device addresses"
@@ -97,7 +97,7 @@ def _record(facts: FunctionFacts, use: Instruction) -> None:
     elif op.startswith("OpAtomic"):
         for object in _touch(facts, use.operands[0], op != "OpAtomicStore", op != "OpAtomicLoad", False):
             type = use.source
-            if object.is_shared:
+            if object.kind not in (OWN, BY_VALUE):
                 object.atomics[type] = None
             else:
                 object.accesses[type, type.bits // 8, True] = None
@@ -121,16 +121,8 @@ def record_usage(facts: FunctionFacts) -> None:
             raise
 
 
-def _orders_buffers(use: Instruction) -> bool:
-    if use.op in BARRIERS:
-        semantics = known_bits(use.operands[-1])
-    elif use.op.startswith("OpAtomic"):
-        semantics = known_bits(use.operands[2])
-    else:
-        return False
-    return semantics is None or bool(semantics & BUFFER_MEMORY)
-
-
 def orders_buffers(facts: FunctionFacts) -> bool:
     """Whether the function itself orders buffer accesses between invocations."""
-    return any(_orders_buffers(use) for use in facts.uses)
+    semantics = [known_bits(use.operands[-1]) for use in facts.uses if use.op in BARRIERS]
+    semantics += [known_bits(use.operands[2]) for use in facts.uses if use.op.startswith("OpAtomic")]
+    return any(bits is None or bits & BUFFER_MEMORY for bits in semantics)

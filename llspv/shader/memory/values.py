@@ -17,7 +17,7 @@ from .addresses import Addresses
 from .declarations import Declarations
 from .flow import switch_on_tag
 from .objects import DEVICE, Object
-from .offsets import ORIGIN, START, Indexer, Offset, decompose, low_word
+from .offsets import ORIGIN, START, Indexer, Offset, decompose, low_word, offset_of
 from .pointer_facts import CHECKED_CAST, TEXEL_POINTER, FunctionFacts, Pointer, measure
 
 _STORAGE_CLASSES: Final[dict[int | str, int]] = {
@@ -49,7 +49,6 @@ class PointerValues:
 
     def rules(self) -> dict[str, Rule]:
         rules: dict[str, Rule] = {
-            "alloca": self._alloca,
             "getelementptr": self._element_pointer,
             "phi": self._phi,
             "select": self._select,
@@ -127,9 +126,8 @@ class PointerValues:
         if is_physical(merged):
             merged.address = parts[0]
             return
-        index, scale = parts[1], self._scale(merged)
         merged.tag = i32(merged.objects[0].tag) if merged.has_one_tag else parts[0]
-        merged.offset = START.plus(index.signed * scale) if isinstance(index, Scalar) else Offset(index, scale, 0)
+        merged.offset = offset_of(parts[1], self._scale(merged))
         merged.coordinates = parts[2:] + ORIGIN[len(parts) - 2 :]
 
     def coordinates_of(self, b: Builder, handle: Pointer, texel: list[Value]) -> list[Value]:
@@ -139,11 +137,6 @@ class PointerValues:
 
     # Rules
 
-    def _alloca(self, b: Builder, alloca: Instruction) -> None:
-        pointer = self.pointers.get(alloca)
-        if pointer is not None:
-            pointer.tag = i32(pointer.objects[0].tag)
-
     def _element_pointer(self, b: Builder, gep: Instruction) -> None:
         base, pointer = self.pointers[gep.operands[0]], self.pointers.get(gep)
         if pointer is None:
@@ -151,7 +144,7 @@ class PointerValues:
             pointer = self.pointers[gep] = Pointer()
             measure(b.module, gep, pointer)
             pointer.objects, pointer.granule = base.objects, min(pointer.granule, base.granule)
-            pointer.wraps = base.wraps
+            pointer.wraps, pointer.start = base.wraps, base.start
         if base.address is None:
             pointer.tag, pointer.coordinates = base.tag, base.coordinates
             pointer.offset = self.indexer.advance(b, base.offset, pointer.constant, pointer.terms)
