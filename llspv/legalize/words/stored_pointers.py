@@ -6,8 +6,9 @@ from typing import Final
 
 from ...ir.builder import Builder, Rule, rewrite
 from ...ir.constants import Aggregate, Constant, Undef, zero
-from ...ir.types import HAS_POINTER, I32, VOID, Type, array, lanes, struct
+from ...ir.types import HAS_POINTER, I32, VOID, Type, lanes
 from ...ir.values import Function, Instruction, Value
+from .retyping import with_scalars
 
 # The `detail` of a load or store whose value holds an address.
 HOLDS_ADDRESS: Final = "address"
@@ -33,13 +34,7 @@ def stores_pointer(instruction: Instruction) -> bool:
 
 def _plain(b: Builder, type: Type) -> Type:
     """The same layout, with words for pointers. Words need no 64-bit integers."""
-    if not type.traits & HAS_POINTER:
-        return type
-    if type.is_pointer:
-        return lanes(I32, b.layout.pointer_bits // 32)
-    if type.kind == "array":
-        return array(_plain(b, type.element), type.count)
-    return struct(tuple([_plain(b, field) for field in type.fields]), type.packed)
+    return with_scalars(type, lambda _: lanes(I32, b.layout.pointer_bits // 32), HAS_POINTER)
 
 
 def _as_words(b: Builder, value: Value) -> Value:

@@ -8,7 +8,7 @@ from ...ir.builder import Builder
 from ...ir.constants import Aggregate, Scalar, SpecConstant, i32
 from ...ir.datalayout import round_up
 from ...ir.types import CONSTANT, I32, I64, Type
-from ...ir.values import Argument, Module, Value, Variable
+from ...ir.values import Argument, Instruction, Module, Value, Variable
 from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout, Layout
 from ...legalize.memory import repeat
 from .access import Place, Storage, load, store
@@ -47,7 +47,7 @@ def spec_constant_ids(module: Module) -> list[int]:
     """Those that the module's instructions use."""
     instructions = [each for function in module.definitions() for at in function.blocks for each in at.instructions]
     lengths = [each.source.spec_id for each in instructions if each.source.spec_id >= 0]
-    values = [operand for instruction in instructions for operand in instruction.operands]
+    values = [value for each in instructions for value in each.operands if not isinstance(value, Instruction)]
     for value in values:
         if isinstance(value, Aggregate):
             values += value.elements

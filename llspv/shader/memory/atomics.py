@@ -37,30 +37,29 @@ def _unshared(b: Builder, place: Place, atomic: Instruction) -> Value:
     return DROP if atomic.type is VOID else old
 
 
-def _by_exchange(b: Builder, place: Place, atomic: Instruction, unit: Type) -> Value:
-    """On a value that is an integer unit, or part of one: swap in the changed unit until nobody else came first."""
-    address, shift = place.within(b, unit)
-    scope, semantics = atomic.operands[1:3]
+def by_exchange(b: Builder, atomic: Instruction, type: Type, address: Value, shift: Value) -> Value:
+    """On a `type` that is an integer unit, or part of one: swap in the changed unit until nobody else came first."""
+    unit, (scope, semantics) = shift.type, atomic.operands[1:3]
     only_reads = atomic.op == "OpAtomicLoad"
     seen: Value = b.keep(Instruction("OpAtomicLoad", unit, [address, scope, semantics if only_reads else NO_ORDER]))
 
     def attempt(state: list[Value]) -> list[Value]:
         expected = state[0]
-        others, bits = deposit(b, _updated(b, atomic, extract(b, expected, shift, atomic.source)), shift)
+        others, bits = deposit(b, _updated(b, atomic, extract(b, expected, shift, type)), shift)
         operands = [address, scope, semantics, NO_ORDER, b.or_(b.and_(expected, others), bits), expected]
         found = b.keep(Instruction("OpAtomicCompareExchange", unit, operands))
         return [found, b.compare("ne", found, expected)]
 
     if not only_reads:
         seen = b.loop([seen, constant(BOOL, 1)], lambda state: state[1], attempt)[0]
-    return DROP if atomic.type is VOID else extract(b, seen, shift, atomic.source)
+    return DROP if atomic.type is VOID else extract(b, seen, shift, type)
 
 
 def perform_atomic(b: Builder, place: Place, atomic: Instruction) -> Value:
     if not place.storage.has_atomics:
         return _unshared(b, place, atomic)
     if place.storage.only_unit not in (VOID, atomic.source):
-        return _by_exchange(b, place, atomic, place.storage.only_unit)
+        return by_exchange(b, atomic, atomic.source, *place.within(b, place.storage.only_unit))
     # The texels of an image may be signed, where the IR's integers are not.
     address = place.storage.pointer_to(b, place, atomic.source)
     held, first = address.type.element, 4 if "CompareExchange" in atomic.op else 3

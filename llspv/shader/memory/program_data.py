@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Final
 
 from ...diagnostics import Unsupported
-from ...ir.constants import Address, Aggregate, Null, Scalar, Undef, zero
+from ...ir.constants import Address, Aggregate, Scalar, Undef, zero
 from ...ir.datalayout import DataLayout, round_up
 from ...ir.types import CONSTANT, FUNCTION, GLOBAL, LOCAL, STORAGE_BUFFER, Type
 from ...ir.values import Module, Symbol, Value, Variable
@@ -19,48 +19,26 @@ KERNEL_TABLE_BYTES: Final = 1024
 SHADER_TABLE_BYTES: Final = 65000
 
 
-class Image:
-    """The initial bytes of a variable or object, and where addresses go in them."""
-
-    def __init__(self, size: int) -> None:
-        self.data = bytearray(size)
-        self.addresses: list[tuple[int, Address]] = []
-        self.defined = False
-
-    def write(self, layout: DataLayout, value: Value, start: int, variable: Variable) -> None:
-        if isinstance(value, Undef):
+def _write(layout: DataLayout, data: bytearray, start: int, value: Value, number: Callable[[Address], int]) -> None:
+    """`number` gives the bits of an address. What is null or undefined stays zero."""
+    if isinstance(value, (Scalar, Address)):
+        size, bits = layout.store_size(value.type), value.bits if isinstance(value, Scalar) else number(value)
+        data[start : start + size] = (bits % (1 << 8 * size)).to_bytes(size, "little")
+    elif isinstance(value, Aggregate):
+        step = 0 if value.type.kind == "struct" else layout.size(value.type.element)
+        numbers = [each.bits.to_bytes(step, "little") for each in value.elements if step and isinstance(each, Scalar)]
+        if len(numbers) == value.type.count:
+            data[start : start + step * len(numbers)] = b"".join(numbers)
             return
-        self.defined = True
-        type = value.type
-        if isinstance(value, Scalar):
-            size = layout.store_size(type)
-            self.data[start : start + size] = value.bits.to_bytes(size, "little")
-        elif isinstance(value, Address):
-            self.addresses.append((start, value))
-        elif isinstance(value, Aggregate):
-            self._write_members(layout, value, start, variable)
-        elif not isinstance(value, Null):
-            message = f"the initialiser of '{variable.name}' holds a specialisation constant"
-            raise Unsupported(message, "store the value at run time", variable)
-
-    def _write_members(self, layout: DataLayout, value: Aggregate, start: int, variable: Variable) -> None:
-        type = value.type
-        if type.kind != "struct":
-            size = layout.size(type.element)
-            numbers = [item.bits.to_bytes(size, "little") for item in value.elements if isinstance(item, Scalar)]
-            if len(numbers) == type.count:
-                self.data[start : start + size * type.count] = b"".join(numbers)
-                return
         for index, element in enumerate(value.elements):
-            self.write(layout, element, start + layout.offset(type, index), variable)
+            _write(layout, data, start + layout.offset(value.type, index), element, number)
 
-    def append(self, other: Image, alignment: int) -> int:
-        """Add `other` at the end, and give where it starts."""
-        start = round_up(len(self.data), alignment)
-        self.data += bytes(start - len(self.data)) + other.data
-        self.addresses += [(start + position, address) for position, address in other.addresses]
-        self.defined = True
-        return start
+
+def _targets(value: Value | None) -> list[Symbol]:
+    """What an initialiser holds addresses in, as pointers or as integers of any width."""
+    if isinstance(value, Aggregate):
+        return [target for each in value.elements if not isinstance(each, Scalar) for target in _targets(each)]
+    return [value.base] if isinstance(value, Address) and value.base is not None else []
 
 
 def constant_from(layout: DataLayout, type: Type, data: bytes) -> Value:
@@ -80,76 +58,55 @@ class ProgramData:
         self.layout = module.layout
         # The object of each variable, and where in it the variable starts.
         self.places: dict[Variable, tuple[Object, int]] = {key: (object, 0) for key, object in bound.items()}
-        self.images: dict[Object, Image] = {}
+        self._members: dict[Object, list[Variable]] = {}
         self.objects: list[Object] = list(dict.fromkeys(bound.values()))
-        # Each variable whose initialiser holds an address, with the symbol that the address is in.
-        self.links: list[tuple[Variable, Symbol]] = []
         has_kernel = any(function.execution_model == "Kernel" for function in module.functions.values())
         self._table_bytes = KERNEL_TABLE_BYTES if has_kernel else SHADER_TABLE_BYTES
         unplaced = [each for each in module.variables.values() if is_opaque(each.type) and each not in bound]
-        self._place_all(unplaced, to_join)
+        # Each variable whose initialiser holds an address, with the symbol that the address is in.
+        self.links = [(variable, target) for variable in unplaced for target in _targets(variable.initializer)]
+        targets = {target for _, target in self.links}
+        # Constants that tables point to share an object too, so that a pointer from a table needs no switch.
+        self._place_all(unplaced, to_join | targets)
+        for variable in targets.intersection(self.places):
+            self.place(variable)[0].exposed = True
 
     def _place_all(self, variables: list[Variable], to_join: set[Value]) -> None:
-        images = {variable: self._image(variable) for variable in variables if _has_image(variable)}
-        self.links = [(each, at.base) for each, image in images.items() for _, at in image.addresses if at.base]
-        targets = {target for _, target in self.links}
-        # Constants that tables point to share one too, so that a pointer from a table needs no switch.
-        joined = {variable for variable in images if variable in targets or variable in to_join}
-        pooled = [variable for variable in images if variable in joined and is_constant(variable)]
-        if sum([len(images[variable].data) for variable in pooled]) <= self._table_bytes:
-            self._join(Object(OWN, space=CONSTANT), pooled, images)
-        in_buffer = [
-            variable
-            for variable, image in images.items()
-            if variable not in self.places and self._needs_buffer(variable, len(image.data), variable in joined)
-        ]
-        self._join(Object(PROGRAM), in_buffer, images)
+        filled = [variable for variable in variables if _is_filled(variable)]
+        pooled = [variable for variable in filled if variable in to_join and is_constant(variable)]
+        if sum([self.layout.size(variable.content) for variable in pooled]) <= self._table_bytes:
+            self._join(Object(OWN, space=CONSTANT), pooled)
+        rest = [variable for variable in filled if variable not in self.places]
+        self._join(Object(PROGRAM), [variable for variable in rest if self._needs_buffer(variable, to_join)])
         for variable in variables:
             if variable not in self.places:
-                self._place_alone(variable, images.get(variable))
-        for variable in variables:
-            if variable in targets and variable in self.places:
-                self.places[variable][0].exposed = True
+                self._place_alone(variable)
 
-    def _needs_buffer(self, variable: Variable, size: int, is_joined: bool) -> bool:
+    def _needs_buffer(self, variable: Variable, to_join: set[Value]) -> bool:
         if is_constant(variable):
-            return is_joined or size > self._table_bytes
+            return variable in to_join or self.layout.size(variable.content) > self._table_bytes
         return variable.type.space == GLOBAL
 
-    def _image(self, variable: Variable) -> Image:
-        image = Image(self.layout.size(variable.content))
-        if variable.initializer is not None:
-            image.write(self.layout, variable.initializer, 0, variable)
-        return image
-
-    def _join(self, object: Object, variables: list[Variable], images: dict[Variable, Image]) -> None:
-        if not variables:
-            return
-        whole = self.images[object] = Image(0)
+    def _join(self, object: Object, variables: list[Variable]) -> None:
         for variable in variables:
-            alignment = joined_alignment(self.layout, variable.content, variable.align)
-            self.places[variable] = (object, whole.append(images[variable], alignment))
-        object.size = len(whole.data)
-        self.objects.append(object)
+            start = round_up(object.size, joined_alignment(self.layout, variable.content, variable.align))
+            self.places[variable], object.size = (object, start), start + self.layout.size(variable.content)
+        if variables:
+            self.objects.append(object)
+            self._members[object] = variables
 
-    def _place_alone(self, variable: Variable, image: Image | None) -> None:
-        space = variable.type.space
-        if image is not None:
-            object = Object(OWN, variable, variable.content, GLOBAL if space == GLOBAL else FUNCTION)
-            self.images[object] = image
+    def _place_alone(self, variable: Variable) -> None:
+        space, content = variable.type.space, variable.content
+        if _is_filled(variable):
+            self._join(Object(OWN, variable, content, GLOBAL if space == GLOBAL else FUNCTION), [variable])
         elif space == LOCAL:
-            if variable.initializer is not None and any(self._image(variable).data):
+            self._join(Object(WORKGROUP, variable, content, LOCAL), [variable])
+            if any(self.initial_bytes(self.objects[-1], lambda object, offset: 1) or b""):
                 message = f"the local variable '{variable.name}' has an initialiser"
                 raise Unsupported(message, "store the value at run time", variable)
-            object = Object(WORKGROUP, variable, variable.content, LOCAL)
         elif space == STORAGE_BUFFER:
             # An earlier pass has given it a binding, as that for printf does.
-            object = Object(RESOURCE, variable, variable.content)
-        else:
-            return
-        object.size = self.layout.size(variable.content)
-        self.places[variable] = (object, 0)
-        self.objects.append(object)
+            self._join(Object(RESOURCE, variable, content), [variable])
 
     def place(self, symbol: Value) -> tuple[Object, int]:
         found = self.places.get(symbol) if isinstance(symbol, Variable) else None
@@ -162,17 +119,19 @@ class ProgramData:
 
     def initial_bytes(self, object: Object, number: Callable[[Object, int], int]) -> bytes | None:
         """`number` gives the address of a place in an object."""
-        image = self.images.get(object)
-        if image is None or not image.defined:
-            return None
-        for start, address in image.addresses:
-            bits = address.offset
-            if address.base is not None:
-                target, origin = self.place(address.base)
-                bits = number(target, origin + address.offset)
-            size = self.layout.store_size(address.type)
-            image.data[start : start + size] = (bits % (1 << 8 * size)).to_bytes(size, "little")
-        return bytes(image.data)
+
+        def bits(address: Address) -> int:
+            if address.base is None:
+                return address.offset
+            target, origin = self.place(address.base)
+            return number(target, origin + address.offset)
+
+        data: bytearray | None = None
+        for variable in self._members[object]:
+            if variable.initializer is not None and not isinstance(variable.initializer, Undef):
+                data = data or bytearray(object.size)
+                _write(self.layout, data, self.places[variable][1], variable.initializer, bits)
+        return None if data is None else bytes(data)
 
 
 def joined_alignment(layout: DataLayout, type: Type, stated: int) -> int:
@@ -184,9 +143,7 @@ def is_constant(variable: Variable) -> bool:
     return variable.is_constant or variable.type.space == CONSTANT
 
 
-def _has_image(variable: Variable) -> bool:
-    if variable.type.space in (LOCAL, STORAGE_BUFFER):
-        return False
-    if variable.initializer is not None:
-        return True
-    return variable.linkage != "external"
+def _is_filled(variable: Variable) -> bool:
+    """Whether the module says what it starts with."""
+    is_defined = variable.initializer is not None or variable.linkage != "external"
+    return is_defined and variable.type.space not in (LOCAL, STORAGE_BUFFER)

@@ -90,6 +90,8 @@ class PointerValues:
         if len(objects) == 1 and objects[0].kind == DEVICE:
             return access(self._place(objects[0], pointer, START))
         tag, offset = self.logical(b, pointer)
+        if len(objects) == 1:
+            return access(self._place(objects[0], pointer, offset))
         # Device memory has no tag of its own, so it is the default.
         objects.sort(key=lambda object: object.kind != DEVICE)
         return switch_on_tag(
@@ -210,8 +212,6 @@ class PointerValues:
                 for each, part in zip(phis, self.parts(b, self.pointers[operand], self.pointers[phi]), strict=True):
                     each.operands.append(part)
                 block.instructions.append(terminator)
-        if self._phis:
-            b.function.apply_replacements()
 
     def _from_number(self, b: Builder, cast: Instruction) -> None:
         if not is_opaque(cast.type):

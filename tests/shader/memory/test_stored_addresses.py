@@ -107,3 +107,20 @@ def test_a_choice_among_many_images():
       ret void
     }}"""
     assert disassemble(VULKAN.translate(ir).binary).count("OpImageQuerySizeLod") == 301
+
+
+def test_a_table_of_addresses_as_short_integers(vulkan):
+    ir = """target triple = "spir"
+    @a = internal addrspace(1) global i32 5
+    @b = internal addrspace(1) global i32 6
+    @table = internal addrspace(1) global [2 x i32]
+      [i32 ptrtoint (ptr addrspace(1) @a to i32), i32 ptrtoint (ptr addrspace(1) @b to i32)]
+    define spir_kernel void @test(ptr addrspace(1) %out, i32 %i) {
+      %entry = getelementptr i32, ptr addrspace(1) @table, i32 %i
+      %number = load i32, ptr addrspace(1) %entry
+      %p = inttoptr i32 %number to ptr addrspace(1)
+      %value = load i32, ptr addrspace(1) %p
+      store i32 %value, ptr addrspace(1) %out
+      ret void
+    }"""
+    assert vulkan.run(ir, "test", [np.zeros(1, np.int32), np.int32(1)])[0].tolist() == [6]
