@@ -8,7 +8,7 @@ from .. import registry
 from ..diagnostics import Unsupported
 from ..ir.constants import Scalar, known_bits
 from ..ir.scopes import SUBGROUP
-from ..ir.types import F16, F64, I8, I16, I64, IMAGE_TEXEL, LOCAL, Type
+from ..ir.types import F16, F64, I8, I16, I64, IMAGE_TEXEL, LOCAL
 from ..ir.values import Instruction, Module
 from ..layout import Layout
 from ..spirv import grammar
@@ -89,10 +89,6 @@ def _operation_features(instruction: Instruction) -> list[str]:
     return [f"shader{memory}Int64Atomics"] if type.bits == 64 else []
 
 
-def _type_feature(type: Type) -> str:
-    return TYPE_FEATURES.get(type.scalar, "")
-
-
 def _instruction_features(instruction: Instruction) -> list[str]:
     op = instruction.op
     features = _operation_features(instruction) if op.startswith(_WITH_FEATURES) else []
@@ -100,7 +96,7 @@ def _instruction_features(instruction: Instruction) -> list[str]:
         features.append(f"shaderStorageImage{op.removeprefix('OpImage')}WithoutFormat")
     # A constant lane number is a literal in SPIR-V.
     operands = instruction.operands[:-1] if op in ("extractelement", "insertelement") else instruction.operands
-    return features + [_type_feature(value.type) for value in [instruction, *operands]]
+    return features + [TYPE_FEATURES.get(value.type.scalar, "") for value in [instruction, *operands]]
 
 
 def _lacking(feature: str, at: object = None, function: object = None) -> Unsupported:

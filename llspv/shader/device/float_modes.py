@@ -59,7 +59,8 @@ class _Floats:
         for function in module.definitions():
             for block in function.blocks:
                 for instruction in block.instructions:
-                    self._note(instruction, states_flags)
+                    if instruction.type.scalar.is_float or instruction.op == "store":
+                        self._note(instruction, states_flags)
 
     def _note(self, instruction: Instruction, states_flags: bool) -> None:
         op = instruction.op

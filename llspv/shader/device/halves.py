@@ -6,10 +6,10 @@ A float has more than twice a half's precision, so rounding twice gives the same
 from __future__ import annotations
 
 from ...diagnostics import Unsupported
-from ...ir.builder import Builder, Rule, rewrite
+from ...ir.builder import Builder, rewrite
 from ...ir.expr import Expr, map_lanes
 from ...ir.types import F16, F32
-from ...ir.values import Function, Instruction, Value
+from ...ir.values import Instruction, Module, Value
 from ...maths.floats import from_words, words
 from ...maths.narrowing import from_half_bits, to_half_bits
 
@@ -38,8 +38,8 @@ def _in_float(builder: Builder, instruction: Instruction) -> Value | None:
     return (_narrowed(result) if type.scalar is F16 else result).value
 
 
-def compute_halves_as_floats(function: Function) -> None:
+def compute_halves_as_floats(module: Module) -> None:
     """Afterwards halves are only moved and bitcast."""
-    computing = [op for op in function.ops if op.startswith(("f", "sitofp", "uitofp", "Op", "glsl."))]
-    rules: dict[str, Rule] = dict.fromkeys(computing, _in_float)
-    rewrite(function, rules)
+    for function in module.definitions():
+        computing = [op for op in function.ops if op.startswith(("f", "sitofp", "uitofp", "Op", "glsl."))]
+        rewrite(function, dict.fromkeys(computing, _in_float))

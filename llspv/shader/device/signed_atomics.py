@@ -7,16 +7,14 @@ from __future__ import annotations
 
 from typing import Final
 
-from ...ir.builder import Builder, Rule, rewrite
+from ...ir.builder import Builder, rewrite
 from ...ir.cfg import instructions_of
-from ...ir.constants import constant, i32
-from ...ir.scopes import RELAXED
-from ...ir.types import BOOL
+from ...ir.constants import zero
 from ...ir.values import Instruction, Module, Value, Variable
-from .retyping import signed_type
+from ...legalize.words.retyping import signed_type
+from ..memory.atomics import by_exchange
 
-# The comparison by which each prefers its operand.
-_SIGNED: Final = {"OpAtomicSMin": "slt", "OpAtomicSMax": "sgt"}
+_SIGNED: Final = ("OpAtomicSMin", "OpAtomicSMax")
 _UNSIGNED: Final = ("OpAtomicUMin", "OpAtomicUMax")
 
 
@@ -27,30 +25,16 @@ def _root(address: Value) -> Value:
     return address
 
 
-def _roots(module: Module, ops: list[str]) -> set[Value]:
+def _roots(module: Module, ops: tuple[str, ...]) -> set[Value]:
     atomics = [each for function in module.definitions() for op in ops for each in instructions_of(function, op)]
     return {_root(atomic.operands[0]) for atomic in atomics if not atomic.type.signed}
 
 
-def _by_exchange(builder: Builder, atomic: Instruction) -> Value:
-    """For memory that has unsigned minima or maxima too."""
-    address, scope, semantics, value = atomic.operands
-
-    def attempt(state: list[Value]) -> list[Value]:
-        old = state[1]
-        new = builder.select(builder.compare(_SIGNED[atomic.op], value, old), value, old)
-        seen = builder.emit("OpAtomicCompareExchange", value.type, address, scope, semantics, i32(RELAXED), new, old)
-        return [builder.compare("ne", seen, old), seen]
-
-    first = builder.emit("OpAtomicLoad", value.type, address, scope, i32(RELAXED))
-    return builder.loop([constant(BOOL, 1), first], lambda state: state[0], attempt)[1]
-
-
 def sign_atomics(module: Module) -> None:
-    signed = _roots(module, list(_SIGNED))
+    signed = _roots(module, _SIGNED)
     if not signed:
         return
-    mixed = signed & _roots(module, list(_UNSIGNED))
+    mixed = signed & _roots(module, _UNSIGNED)
     # An image's format settles the type of its texels.
     signed = {
         root for root in signed - mixed if not (isinstance(root, Instruction) and root.op == "OpImageTexelPointer")
@@ -64,7 +48,8 @@ def sign_atomics(module: Module) -> None:
         op, operands = instruction.op, instruction.operands
         root = _root(operands[op == "store"])
         if root in mixed and op in _SIGNED:
-            return _by_exchange(builder, instruction)
+            # The memory has unsigned minima or maxima too.
+            return by_exchange(builder, instruction, instruction.type, operands[0], zero(instruction.type))
         if root not in signed:
             return None
         if op == "OpAccessChain":
@@ -80,5 +65,4 @@ def sign_atomics(module: Module) -> None:
 
     for function in module.definitions():
         accesses = [op for op in function.ops if op in ("load", "store", "OpAccessChain") or op.startswith("OpAtomic")]
-        rules: dict[str, Rule] = dict.fromkeys(accesses, retype)
-        rewrite(function, rules)
+        rewrite(function, dict.fromkeys(accesses, retype))

@@ -5,12 +5,15 @@ from __future__ import annotations
 from typing import Final
 
 from ...diagnostics import Unsupported
-from ...ir.builder import Builder, Rule, rewrite_module
+from ...ir.builder import rewrite_module
+from ...ir.cfg import instructions_of
 from ...ir.dead_code import remove_dead_code
 from ...ir.types import HAS_HANDLE
-from ...ir.values import Instruction, Module, Value
+from ...ir.values import Function, Module
 from ...layout import Layout
+from ...spirv import grammar
 from ...target import OPENGL, Target
+from ..memory.arguments import spec_constant_ids
 from . import memory_model
 from .entry_points import drop_kernel_annotations
 from .events import erase_events
@@ -18,32 +21,29 @@ from .groups import Groups
 from .images import Images
 from .printing import Printing
 from .samplers import LiteralSamplers
-from .uses import SpecIds, Uses
+from .spec_ids import SpecIds
 from .workitems import WorkItems
 
-_PIPES: Final = (
-    "OpReadPipe OpWritePipe OpReservedReadPipe OpReservedWritePipe OpReserveReadPipePackets OpReserveWritePipePackets "
-    "OpCommitReadPipe OpCommitWritePipe OpIsValidReserveId OpGetNumPipePackets OpGetMaxPipePackets "
-    "OpGroupReserveReadPipePackets OpGroupReserveWritePipePackets OpGroupCommitReadPipe OpGroupCommitWritePipe "
-    "OpCreatePipeFromPipeStorage"
-)
-_ENQUEUE: Final = (
-    "OpEnqueueMarker OpEnqueueKernel OpGetKernelNDrangeSubGroupCount OpGetKernelNDrangeMaxSubGroupSize "
-    "OpGetKernelWorkGroupSize OpGetKernelPreferredWorkGroupSizeMultiple OpRetainEvent OpReleaseEvent OpCreateUserEvent "
-    "OpIsValidEvent OpSetUserEventStatus OpCaptureEventProfilingInfo OpGetDefaultQueue OpBuildNDRange "
-    "OpGetKernelLocalSizeForSubgroupCount OpGetKernelMaxNumSubgroups"
-)
 _NO_PIPES: Final = ("pipes exist only on OpenCL", "pass the packets through a buffer, or use --target-env opencl")
 _NO_ENQUEUE: Final = (
     "device-side enqueue exists only on OpenCL",
     "launch the kernel from the host, or use --target-env opencl",
 )
-_REFUSED_OPS: Final = dict.fromkeys(_PIPES.split(), _NO_PIPES) | dict.fromkeys(_ENQUEUE.split(), _NO_ENQUEUE)
-_REFUSED_HANDLES: Final = {"spirv.Pipe": _NO_PIPES, "spirv.Queue": _NO_ENQUEUE, "spirv.DeviceEvent": _NO_ENQUEUE}
+# By capability, and by the type of an argument.
+_REFUSED: Final = {
+    **dict.fromkeys(("Pipes", "PipeStorage", "spirv.Pipe"), _NO_PIPES),
+    **dict.fromkeys(("DeviceEnqueue", "SubgroupDispatch", "spirv.Queue", "spirv.DeviceEvent"), _NO_ENQUEUE),
+}
 
 
-def _refuse(_: Builder, instruction: Instruction) -> Value:
-    raise Unsupported(*_REFUSED_OPS[instruction.op])
+def _refuse_what_needs_opencl(function: Function) -> None:
+    for op in sorted([op for op in function.ops if op.startswith("Op")]):
+        for capability in _REFUSED.keys() & grammar.instruction(op).capabilities:
+            for instruction in instructions_of(function, op):
+                raise Unsupported(*_REFUSED[capability], instruction, function)
+    for argument in function.arguments:
+        if argument.type.name in _REFUSED:
+            raise Unsupported(*_REFUSED[argument.type.name], function=function)
 
 
 def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> None:
@@ -51,16 +51,10 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
     if not kernels:
         rewrite_module(module, memory_model.RULES)
         return
-    refusals: dict[str, Rule] = dict.fromkeys(_REFUSED_OPS, _refuse)
-    rewrite_module(module, refusals)
-    for kernel in kernels:
-        for argument in kernel.arguments:
-            if argument.type.name in _REFUSED_HANDLES:
-                raise Unsupported(*_REFUSED_HANDLES[argument.type.name], function=kernel)
-
-    uses = Uses(module)
-    spec_ids = SpecIds(layout, uses.spec_ids)
-    work_items = WorkItems(module, kernels, uses.whole_builtins, spec_ids)
+    for function in module.definitions():
+        _refuse_what_needs_opencl(function)
+    spec_ids = SpecIds(layout, spec_constant_ids(module))
+    work_items = WorkItems(module, kernels, spec_ids)
     printers = [function for function in module.definitions() if "ocl.printf" in function.ops]
     rules = memory_model.RULES | work_items.rules() | Groups(work_items).rules()
     rules["OpMemoryBarrier"] = memory_model.sequential_fence

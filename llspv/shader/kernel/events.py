@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from ...ir.constants import Constant, zero
-from ...ir.types import HAS_HANDLE, I32, Type, array, lanes, struct
+from ...ir.types import HAS_HANDLE, I32, Type, lanes
 from ...ir.values import Function
+from ...legalize.words.retyping import with_scalars
 
 
 def _erased(type: Type, words: Type) -> Type:
-    if type.name == "spirv.Event":
-        return words
-    if not type.traits & HAS_HANDLE or type.kind == "handle":
-        return type
-    if type.kind == "array":
-        return array(_erased(type.element, words), type.count)
-    return struct(tuple([_erased(field, words) for field in type.fields]), type.packed)
+    return with_scalars(type, lambda each: words if each.name == "spirv.Event" else each, HAS_HANDLE)
 
 
 def erase_events(function: Function) -> None:

@@ -11,7 +11,7 @@ from ...ir.scopes import ACQUIRE_RELEASE, BUFFER_MEMORY, LOCAL_MEMORY, SUBGROUP,
 from ...ir.types import BOOL, I32, LOCAL, Type, array, pointer
 from ...ir.values import Instruction, Module, Value, Variable
 from .memory_model import barrier, execution_scope
-from .workitems import WorkItems, local_id, read
+from .workitems import WorkItems, read, read_axis
 
 # A work-group's size is not known here, so a scan goes through it in pieces of this many work-items.
 _PIECE: Final = 256
@@ -120,10 +120,6 @@ def _shuffle(builder: Builder, value: Value, lane: Value) -> Value:
     return builder.keep(Instruction(op, value.type, [i32(SUBGROUP), value, builder.resize(lane, I32)]))
 
 
-def _subgroup_broadcast(builder: Builder, instruction: Instruction) -> Value:
-    return _shuffle(builder, *instruction.operands[1:])
-
-
 def _wait(builder: Builder, instruction: Instruction) -> Value:
     """Each work-item has made its share of every copy, so a barrier completes them."""
     semantics = i32(ACQUIRE_RELEASE | LOCAL_MEMORY | BUFFER_MEMORY)
@@ -140,7 +136,7 @@ class Groups:
             "OpGroupAll": self._vote,
             "OpGroupAny": self._vote,
             "OpGroupBroadcast": self._broadcast,
-            "OpGroupNonUniformBroadcast": _subgroup_broadcast,
+            "OpGroupNonUniformBroadcast": self._broadcast,
             "OpGroupAsyncCopy": self._copy,
             "OpGroupWaitEvents": _wait,
             "ocl.prefetch": lambda builder, instruction: DROP,
@@ -184,7 +180,7 @@ class Groups:
             return _shuffle(builder, value, source)
         # Axes that the id leaves out are 0.
         wanted = [*[builder.resize(lane, I32) for lane in builder.split(source)], i32(0), i32(0)]
-        x, y, z = [builder.compare("eq", local_id(builder, axis), wanted[axis]) for axis in range(3)]
+        x, y, z = [builder.compare("eq", read_axis("LocalInvocationId", builder, at), wanted[at]) for at in range(3)]
         slot = _scratch(builder.module, value.type, 1)
         builder.when(builder.and_(builder.and_(x, y), z), lambda: builder.store(value, slot))
         barrier(builder, LOCAL_MEMORY)

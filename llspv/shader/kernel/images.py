@@ -253,7 +253,7 @@ class Images:
         if must_scale:
             # Integer coordinates are unnormalised and unfiltered.
             flags = i32(0) if is_integer else self._flags(sampler)
-            if not _is_normalized(flags):
+            if not (known_bits(flags) or 0) & _NORMALIZED:
                 coordinate = _normalize(builder, image, coordinate, flags)
         descriptor = self._descriptor(builder, sampler, must_scale, texel.is_int)
         combined_type = handle("spirv.SampledImage", view.type.fields, view.type.numbers)
@@ -283,10 +283,6 @@ class Images:
             return sampler
         name = "normalized_" * must_scale + "integer_" * is_integer + "sampler"
         return self.arguments.derive(sampler, name, "sampler", SAMPLER)
-
-
-def _is_normalized(flags: Value) -> bool:
-    return bool((known_bits(flags) or 0) & _NORMALIZED)
 
 
 def _literal_fields(sampler: Instruction) -> list[int]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.builder import Builder, helper_function
-from ...ir.constants import Scalar, i32
+from ...ir.constants import i32
 from ...ir.offsets import constant_bytes
 from ...ir.scopes import DEVICE, RELAXED
-from ...ir.types import CONSTANT, F32, I8, I32, STORAGE_BUFFER, array, pointer, vector
+from ...ir.types import CONSTANT, F32, I8, I32, STORAGE_BUFFER, array, pointer
 from ...ir.values import Instruction, Module, Value, Variable
 from ...layout import MODULE_SET, Layout, PrintfArgument, PrintfCall, next_module_binding
 from ...printf import conversions
-from .uses import SpecIds
+from ..memory.addresses import split_words
+from .spec_ids import SpecIds
 
 # The least that OpenCL's full profile allows.
 _BUFFER_BYTES: Final = 1 << 20
@@ -66,12 +67,8 @@ class _Record:
         for lane in builder.split(value):
             if size == 4:
                 self.words.append(builder.bitcast(builder.resize(lane, F32 if is_float else I32), I32))
-            elif isinstance(lane, Scalar):
-                self.words += [i32(lane.bits), i32(lane.bits >> 32)]
-            elif is_float:
-                self.words += builder.split(builder.bitcast(lane, vector(I32, 2)))
             else:
-                self.words += [builder.resize(lane, I32), builder.resize(builder.lshr(lane, 32), I32)]
+                self.words += split_words(builder, lane)
 
 
 class Printing:

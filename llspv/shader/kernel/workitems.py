@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from ...diagnostics import Unsupported
@@ -12,7 +13,7 @@ from ...ir.scopes import SUBGROUP
 from ...ir.types import BOOL, I32, PRIVATE, Type, pointer, vector
 from ...ir.values import Block, Function, Instruction, Module, Value, Variable
 from .entry_points import known_sizes
-from .uses import SpecIds
+from .spec_ids import SpecIds
 
 _AXES: Final = "xyz"
 _THREE: Final = vector(I32, 3)
@@ -41,23 +42,23 @@ def read(builder: Builder, name: str, type: Type = I32) -> Value:
     return builder.keep(instruction)
 
 
-def local_id(builder: Builder, axis: int) -> Value:
-    return builder.extract(read(builder, "LocalInvocationId", _THREE), axis)
-
-
-def _group_count(builder: Builder, axis: int) -> Value:
-    return builder.extract(read(builder, "NumWorkgroups", _THREE), axis)
-
-
-def _invocation_id(builder: Builder, axis: int) -> Value:
-    return builder.extract(read(builder, "GlobalInvocationId", _THREE), axis)
+def read_axis(name: str, builder: Builder, axis: int) -> Value:
+    return builder.extract(read(builder, name, _THREE), axis)
 
 
 class WorkItems:
-    def __init__(self, module: Module, kernels: list[Function], whole: set[Value], spec_ids: SpecIds) -> None:
+    def __init__(self, module: Module, kernels: list[Function], spec_ids: SpecIds) -> None:
         self.module = module
         self.kernels = kernels
-        self.whole = whole
+        # The built-ins that are used other than by taking one lane.
+        self.whole = {
+            operand
+            for function in module.definitions()
+            for block in (function.blocks if "builtin" in function.ops else [])
+            for each in block.instructions
+            for operand in each.operands
+            if isinstance(operand, Instruction) and operand.op == "builtin" and each.op != "extractelement"
+        }
         self.spec_ids = spec_ids
         self.sizes = known_sizes(kernels)
         required = [kernel.required_size() for kernel in kernels]
@@ -71,7 +72,7 @@ class WorkItems:
             "GlobalInvocationId": self._global_id,
             "GlobalOffset": self._global_offset,
             "GlobalSize": self._global_size,
-            "LocalInvocationId": local_id,
+            "LocalInvocationId": partial(read_axis, "LocalInvocationId"),
             "WorkgroupSize": self.local_size,
             "EnqueuedWorkgroupSize": self._enqueued_size,
             "WorkgroupId": self._group_id,
@@ -107,26 +108,25 @@ class WorkItems:
     def _global_offset(self, builder: Builder, axis: int) -> Value:
         return builder.sub(self._constant("global_offset", axis), self._constant("first_item", axis))
 
-    def _global_id(self, builder: Builder, axis: int) -> Value:
-        return builder.add(_invocation_id(builder, axis), self._constant("global_offset", axis))
+    def _global_id(self, builder: Builder, axis: int, start: str = "global_offset") -> Value:
+        return builder.add(read_axis("GlobalInvocationId", builder, axis), self._constant(start, axis))
 
     def _group_id(self, builder: Builder, axis: int) -> Value:
-        own = builder.extract(read(builder, "WorkgroupId", _THREE), axis)
-        return builder.add(own, self._constant("first_group", axis))
+        return builder.add(read_axis("WorkgroupId", builder, axis), self._constant("first_group", axis))
 
     def _num_groups(self, builder: Builder, axis: int) -> Value:
-        return self._of_launch(builder, "num_groups", axis, _group_count(builder, axis))
+        return self._of_launch(builder, "num_groups", axis, read_axis("NumWorkgroups", builder, axis))
 
     def _enqueued_size(self, builder: Builder, axis: int) -> Value:
         own = self.local_size(builder, axis)
         return own if isinstance(own, Scalar) else self._of_launch(builder, "enqueued_size", axis, own)
 
     def _global_size(self, builder: Builder, axis: int) -> Value:
-        own = builder.mul(_group_count(builder, axis), self.local_size(builder, axis))
+        own = builder.mul(read_axis("NumWorkgroups", builder, axis), self.local_size(builder, axis))
         return self._of_launch(builder, "global_size", axis, own)
 
     def _global_linear_id(self, builder: Builder, type: Type) -> Value:
-        ids = [builder.add(_invocation_id(builder, axis), self._constant("first_item", axis)) for axis in range(3)]
+        ids = [self._global_id(builder, axis, "first_item") for axis in range(3)]
         index = builder.resize(ids[2], type)
         for axis in (1, 0):
             rows = builder.mul(index, builder.resize(self._global_size(builder, axis), type))
@@ -155,18 +155,17 @@ class WorkItems:
             return builder.construct(type, [builder.resize(lane(builder, axis), type.element) for axis in range(3)])
         if name == "GlobalLinearId":
             return self._global_linear_id(builder, type)
+        if "Subgroup" in name:
+            self.module.capabilities.add("GroupNonUniformBallot" if type.is_vector else "GroupNonUniform")
         if name == "WorkDim":
             value = self.spec_ids.constant("work_dim", 3)
         elif name == "LocalInvocationIndex":
             value = read(builder, name)
         elif name == "SubgroupSize":
-            self.module.capabilities.add("GroupNonUniform")
             value = self._actual_subgroup_size(builder)
         elif name == "NumEnqueuedSubgroups":
-            self.module.capabilities.add("GroupNonUniform")
             value = self._enqueued_subgroups(builder)
         elif name in _SUBGROUP_BUILTINS:
-            self.module.capabilities.add("GroupNonUniformBallot" if type.is_vector else "GroupNonUniform")
             value = read(builder, _SUBGROUP_BUILTINS[name], type.with_scalar(I32))
         else:
             raise Unsupported(f"a compute shader has no built-in {name}", "pass the value as a kernel argument")

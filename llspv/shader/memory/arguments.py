@@ -11,6 +11,7 @@ from ...ir.types import CONSTANT, I32, I64, Type
 from ...ir.values import Argument, Instruction, Module, Value, Variable
 from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout, Layout
 from ...legalize.memory import repeat
+from ...target import OPENGL
 from .access import Place, Storage, load, store
 from .addresses import MARGIN, Addresses
 from .declarations import Declarations
@@ -113,8 +114,10 @@ class Arguments:
             else:
                 entry["spec_id"] = self._ids.take(_FIRST_LOCAL_ID)
                 entry["element_size"] = self.declarations.workgroup(object, _symbol_name(entry), entry["spec_id"])
-        # `glSpecializeShader` fails for an id that the module lacks.
-        self.declarations.module.pinned += self._nulls.values()
+        # `glSpecializeShader` fails for an id that the module lacks, as it would that of an unused argument.
+        is_opengl = self.declarations.target.api == OPENGL
+        sizes = [SpecConstant(entry["spec_id"], Scalar(I32, 1)) for entry in entries if "spec_id" in entry]
+        self.declarations.module.pinned += [*self._nulls.values(), *(sizes if is_opengl else [])]
         if self._values:
             self._storage = self._value_storage()
             self._storage.max_alignment = _MAX_VALUE_ALIGNMENT

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from ...ir.builder import Builder
-from ...ir.constants import Scalar, SpecConstant
-from ...ir.types import I32, UNIFORM
+from ...ir.types import UNIFORM
 from ...ir.values import Block, Function, Module
-from ...layout import Layout
 from ...legalize import split_aggregate_phis
 from ...target import Target
 
 
-def adapt_to_opengl(module: Module, target: Target, layout: Layout) -> None:
+def adapt_to_opengl(module: Module, target: Target) -> None:
     """Last of all passes."""
     _adapt_blocks(module, target)
-    _pin_local_sizes(module, layout)
     for function in module.definitions():
         if target.works_round("aggregate-phis"):
             split_aggregate_phis(function)
@@ -29,12 +26,6 @@ def _adapt_blocks(module: Module, target: Target) -> None:
     blocks = [variable for variable in module.variables.values() if variable.type.space == UNIFORM]
     for number, variable in enumerate(blocks):
         variable.name = f"{variable.name or 'block'}_{number}"
-
-
-def _pin_local_sizes(module: Module, layout: Layout) -> None:
-    """`glSpecializeShader` fails for an id that the module lacks, as it would that of an unused argument."""
-    ids = [entry["spec_id"] for kernel in layout["kernels"] for entry in kernel["args"] if "spec_id" in entry]
-    module.pinned += [SpecConstant(number, Scalar(I32, 1)) for number in ids]
 
 
 def _detour(function: Function, source: Block, target: Block) -> Block:

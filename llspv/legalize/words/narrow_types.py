@@ -7,9 +7,8 @@ from typing import Final
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, rewrite
 from ...ir.constants import Aggregate, Constant, Scalar, SpecConstant, Undef, constant, zero
-from ...ir.types import F16, FUNCTION, I32, LOCAL, PRIVATE, Type
+from ...ir.types import FUNCTION, I32, LOCAL, PRIVATE, Type
 from ...ir.values import Function, Instruction, Module, Value
-from ..features import TYPE_FEATURES
 from .bitcasts import mask, reinterpret
 from .retyping import with_scalars
 from .signs import SIGNED, is_signed
@@ -37,7 +36,7 @@ def _signed_extreme(b: Builder, instruction: Instruction, type: Type) -> Value:
 
 
 class _Promotion:
-    def __init__(self, lacking: frozenset[Type], splits_bitcasts: bool) -> None:
+    def __init__(self, lacking: dict[Type, str], splits_bitcasts: bool) -> None:
         self.lacking = lacking
         # NVIDIA's OpenGL driver has only the bitcasts that keep a lane's 32 bits together.
         self.splits_bitcasts = splits_bitcasts
@@ -93,7 +92,7 @@ class _Promotion:
         if op in _SIGNED_EXTREMA:
             return _signed_extreme(b, instruction, result)
         if op.startswith(("Op", "glsl.")) and op not in _ANY_WIDTH and not op.startswith("OpGroupNonUniform"):
-            feature = TYPE_FEATURES[result.scalar if result.scalar in self.lacking else source.scalar]
+            feature = self.lacking[result.scalar if result.scalar in self.lacking else source.scalar]
             raise Unsupported(f"'{op}' needs {feature}, which the device lacks", "convert to 32-bit integers first")
         signed = is_signed(instruction)
         if not (signed or op in _WRAPPING or op in _FROM_ONES or op == "zext"):
@@ -108,8 +107,8 @@ class _Promotion:
         return mask(b, b.keep(wide), result)
 
 
-def promote_narrow_types(module: Module, lacking: frozenset[Type], splits_bitcasts: bool) -> None:
-    """Buffers are made of words already. What a host or another stage sees cannot change."""
+def promote_narrow_types(module: Module, lacking: dict[Type, str], splits_bitcasts: bool) -> None:
+    """`lacking` has the feature that each type would need. What a host or another stage sees cannot change."""
     promotion = _Promotion(lacking, splits_bitcasts)
     for variable in module.variables.values():
         promoted = promotion.type(variable.type)
@@ -119,10 +118,5 @@ def promote_narrow_types(module: Module, lacking: frozenset[Type], splits_bitcas
         variable.type, variable.content = promoted, promotion.type(variable.content)
         if variable.initializer is not None:
             variable.initializer = promotion.value(variable.initializer)
-    if F16 in lacking:
-        from .halves import compute_halves_as_floats
-
-        for function in module.definitions():
-            compute_halves_as_floats(function)
     for function in module.definitions():
         promotion.run(function)
