@@ -10,7 +10,7 @@ from ...ir.values import Module
 from ...layout import Layout
 from ...target import Target
 from ..memory import MemoryLowering
-from ..memory.arguments import spec_constant_ids
+from ..spec_ids import spec_constant_ids
 from . import intrinsics, textures
 from .discard import expand_discards
 from .handles import HandlePointers, use_rules

@@ -13,15 +13,13 @@ from ...ir.values import Function, Module
 from ...layout import Layout
 from ...spirv import grammar
 from ...target import OPENGL, Target
-from ..memory.arguments import spec_constant_ids
+from ..spec_ids import SpecIds
 from . import memory_model
 from .entry_points import drop_kernel_annotations
-from .events import erase_events
 from .groups import Groups
 from .images import Images
 from .printing import Printing
 from .samplers import LiteralSamplers
-from .spec_ids import SpecIds
 from .workitems import WorkItems
 
 _NO_PIPES: Final = ("pipes exist only on OpenCL", "pass the packets through a buffer, or use --target-env opencl")
@@ -53,7 +51,7 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
         return
     for function in module.definitions():
         _refuse_what_needs_opencl(function)
-    spec_ids = SpecIds(layout, spec_constant_ids(module))
+    spec_ids = SpecIds(module, layout)
     work_items = WorkItems(module, kernels, spec_ids)
     printers = [function for function in module.definitions() if "ocl.printf" in function.ops]
     rules = memory_model.RULES | work_items.rules() | Groups(work_items).rules()
@@ -69,8 +67,7 @@ def expand_kernel_operations(module: Module, target: Target, layout: Layout) -> 
     literals = LiteralSamplers(module, layout)
     described = {kernel["name"]: kernel for kernel in layout["kernels"]}
     for function in module.definitions():
-        if function.traits & HAS_HANDLE or any(argument.type.traits & HAS_HANDLE for argument in function.arguments):
-            erase_events(function)
+        if function.traits & HAS_HANDLE:
             Images(function, target, described.get(function.name), literals).expand()
     for function in printers:
         # The `fpext` of an argument would demand Float64.

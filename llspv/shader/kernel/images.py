@@ -7,13 +7,13 @@ from typing import Final
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder, Rule, rewrite
-from ...ir.cfg import instructions_of
 from ...ir.constants import Literal, constant, i32, known_bits
 from ...ir.types import BOOL, F32, HAS_HANDLE, I32, VOID, Type, handle, integer, lanes, vector
 from ...ir.values import Function, Instruction, Value
 from ...layout import KernelLayout
 from ...target import Target
 from ..memory.choices import Choices
+from .events import erase_events
 from .image_arguments import ImageArgument, ImageArguments
 from .samplers import SAMPLER, LiteralSamplers
 
@@ -35,6 +35,13 @@ _LINEAR: Final = 0x20
 _SOURCES: Final = ("OpSampledImage", "OpConstantSampler")
 
 ImageRule = Callable[[Builder, Instruction, ImageArgument], Value]
+
+
+def _has_handle(instruction: Instruction) -> bool:
+    traits = instruction.type.traits | instruction.source.traits
+    for operand in instruction.operands:
+        traits |= operand.type.traits
+    return traits & HAS_HANDLE != 0
 
 
 def _options(instruction: Instruction, first: int) -> tuple[int, list[Value]]:
@@ -126,7 +133,9 @@ class Images:
         self.function = function
         self.target = target
         self.literals = literals
-        self.choices = Choices(function)
+        self.holders = [each for block in function.blocks for each in block.instructions if _has_handle(each)]
+        erase_events(self.holders, function.module.layout.pointer_bits)
+        self.choices = Choices(self.holders)
         self.arguments = ImageArguments(function, target, described)
         self.by_op: dict[str, ImageRule] = {
             "OpImageRead": self._read,
@@ -144,7 +153,7 @@ class Images:
     def expand(self) -> None:
         self._check_uses()
         rules: dict[str, Rule] = dict.fromkeys(self.by_op, self._for_each_image)
-        stale = {each for op in _SOURCES for each in instructions_of(self.function, op)}
+        stale = {each for each in self.holders if each.op in _SOURCES}
         rewrite(self.function, rules)
         self.arguments.decorate(self.target)
         # Each access has made its own.
@@ -160,21 +169,13 @@ class Images:
                 "read the image without a sampler, or use a Vulkan target environment",
                 function=self.function,
             )
-        for block in self.function.blocks:
-            for instruction in block.instructions:
-                if instruction.op in self.by_op or instruction.op in _SOURCES:
-                    continue
-                traits = instruction.type.traits
-                for operand in instruction.operands:
-                    if not (operand.type.traits & HAS_HANDLE and self._is_passed(operand, instruction)):
-                        traits |= operand.type.traits
-                if traits & HAS_HANDLE:
-                    raise Unsupported(
-                        f"a shader cannot use an image or sampler in '{instruction.op}'",
-                        "pass the kernel's argument straight to the image functions",
-                        instruction,
-                        self.function,
-                    )
+        for user in self.holders:
+            if user.op not in self.by_op and user.op not in _SOURCES:
+                kept = [user, *[operand for operand in user.operands if not self._is_passed(operand, user)]]
+                if any(value.type.traits & HAS_HANDLE for value in kept):
+                    message = f"a shader cannot use an image or sampler in '{user.op}'"
+                    remedy = "pass the kernel's argument straight to the image functions"
+                    raise Unsupported(message, remedy, user, self.function)
 
     def _is_passed(self, handle: Value, user: Instruction) -> bool:
         is_defined = user.callee is not None and bool(user.callee.blocks)

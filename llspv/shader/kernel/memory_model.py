@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Final
 
 from ...diagnostics import Unsupported
@@ -87,21 +88,15 @@ def _atomic(builder: Builder, op: str, type: Type, *operands: Value) -> Value:
     return builder.emit(op, type, *operands, source=operands[-1].type if type is VOID else type)
 
 
-def _on_bits(builder: Builder, instruction: Instruction, type: Type) -> Value:
+def _on_bits(rule: Rule, builder: Builder, instruction: Instruction) -> Value | None:
     """Loads, stores and exchanges of floats are an optional feature; those of their bits are not."""
-    bits = integer(type.bits)
-    values = [builder.bitcast(value, bits) for value in instruction.operands[3:]]
-    result = VOID if instruction.type is VOID else bits
-    return builder.bitcast(
-        _atomic(builder, instruction.op, result, *instruction.operands[:3], *values), instruction.type
-    )
-
-
-def _exchange(builder: Builder, instruction: Instruction) -> Value | None:
-    if instruction.type.is_float:
-        return _on_bits(builder, instruction, instruction.type)
-    _update(builder, instruction)
-    return None
+    type = instruction.operands[-1].type if instruction.type is VOID else instruction.type
+    if not type.is_float:
+        return rule(builder, instruction)
+    values = [builder.bitcast(value, integer(type.bits)) for value in instruction.operands[3:]]
+    result = VOID if instruction.type is VOID else integer(type.bits)
+    made = _atomic(builder, instruction.op, result, *instruction.operands[:3], *values)
+    return builder.bitcast(made, instruction.type)
 
 
 # Read-modify-writes that both acquire and release are sequentially consistent among themselves: any two on one
@@ -111,8 +106,6 @@ def _exchange(builder: Builder, instruction: Instruction) -> Value | None:
 def _load(builder: Builder, instruction: Instruction) -> Value | None:
     address, scope, semantics = instruction.operands
     type = instruction.type
-    if type.is_float:
-        return _on_bits(builder, instruction, type)
     if _stated(semantics) & SEQUENTIAL and type.is_int:
         return _atomic(builder, "OpAtomicOr", type, address, scope, semantics, zero(type))
     instruction.operands = [address, _memory_scope(scope), _atomic_semantics(address, _stated(semantics), ACQUIRE)]
@@ -121,8 +114,6 @@ def _load(builder: Builder, instruction: Instruction) -> Value | None:
 
 def _store(builder: Builder, instruction: Instruction) -> Value | None:
     address, scope, semantics, value = instruction.operands
-    if value.type.is_float:
-        return _on_bits(builder, instruction, value.type)
     if _stated(semantics) & SEQUENTIAL:
         _atomic(builder, "OpAtomicExchange", value.type, *instruction.operands)
         return DROP
@@ -179,9 +170,9 @@ def _clear(builder: Builder, instruction: Instruction) -> Value:
 RULES: Final[dict[str, Rule]] = {
     "OpControlBarrier": _control_barrier,
     "OpMemoryBarrier": _memory_barrier,
-    "OpAtomicLoad": _load,
-    "OpAtomicStore": _store,
-    "OpAtomicExchange": _exchange,
+    "OpAtomicLoad": partial(_on_bits, _load),
+    "OpAtomicStore": partial(_on_bits, _store),
+    "OpAtomicExchange": partial(_on_bits, _update),
     "OpAtomicCompareExchange": _compare_exchange,
     "OpAtomicCompareExchangeWeak": _compare_exchange,
     "OpAtomicFlagTestAndSet": _test_and_set,

@@ -13,7 +13,7 @@ from ...ir.values import Instruction, Module, Value, Variable
 from ...layout import MODULE_SET, Layout, PrintfArgument, PrintfCall, next_module_binding
 from ...printf import conversions
 from ..memory.addresses import split_words
-from .spec_ids import SpecIds
+from ..spec_ids import SpecIds
 
 # The least that OpenCL's full profile allows.
 _BUFFER_BYTES: Final = 1 << 20

@@ -12,8 +12,8 @@ from ...ir.constants import Aggregate, Scalar, constant, i32
 from ...ir.scopes import SUBGROUP
 from ...ir.types import BOOL, I32, PRIVATE, Type, pointer, vector
 from ...ir.values import Block, Function, Instruction, Module, Value, Variable
+from ..spec_ids import SpecIds
 from .entry_points import known_sizes
-from .spec_ids import SpecIds
 
 _AXES: Final = "xyz"
 _THREE: Final = vector(I32, 3)

@@ -11,8 +11,9 @@ from ...ir.values import Function, Instruction, Module, Value, Variable
 from ...layout import MODULE_SET, Layout
 from ...legalize.words import narrow_indices
 from ...target import Target
+from ..spec_ids import SpecIds
 from .addresses import Addresses
-from .arguments import Arguments, SpecIds
+from .arguments import Arguments
 from .calls import SharedCalls, reached_from
 from .declarations import Declarations
 from .duplicate_functions import merge_duplicates

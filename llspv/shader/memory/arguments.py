@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Final
 
 from ...ir.builder import Builder
-from ...ir.constants import Aggregate, Scalar, SpecConstant, i32
+from ...ir.constants import Scalar, SpecConstant, i32
 from ...ir.datalayout import round_up
 from ...ir.types import CONSTANT, I32, I64, Type
-from ...ir.values import Argument, Instruction, Module, Value, Variable
-from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout, Layout
+from ...ir.values import Argument, Value, Variable
+from ...layout import ARGUMENT_SET, ArgumentLayout, KernelLayout
 from ...legalize.memory import repeat
 from ...target import OPENGL
+from ..spec_ids import SpecIds
 from .access import Place, Storage, load, store
 from .addresses import MARGIN, Addresses
 from .declarations import Declarations
@@ -42,37 +43,6 @@ def _symbol_name(entry: ArgumentLayout) -> str:
 def _may_overlap(object: Object) -> bool:
     """Constant memory does not change while a kernel runs, so no written buffer overlaps it."""
     return object.used and object.is_aliasable and object.space != CONSTANT
-
-
-def spec_constant_ids(module: Module) -> list[int]:
-    """Those that the module's instructions use."""
-    instructions = [each for function in module.definitions() for at in function.blocks for each in at.instructions]
-    lengths = [each.source.spec_id for each in instructions if each.source.spec_id >= 0]
-    values = [value for each in instructions for value in each.operands if not isinstance(value, Instruction)]
-    for value in values:
-        if isinstance(value, Aggregate):
-            values += value.elements
-    return list(dict.fromkeys([value.spec_id for value in values if isinstance(value, SpecConstant)] + lengths))
-
-
-class SpecIds:
-    """Hands each argument an id of its own, so that sizing one kernel's local memory leaves the others' alone."""
-
-    def __init__(self, module: Module, layout: Layout) -> None:
-        self._module = module
-        self._layout = layout
-        self._taken: set[int] = set()
-        self._next: dict[int, int] = {}
-
-    def take(self, first: int) -> int:
-        if not self._taken:
-            self._taken = {*self._layout.get("spec_constants", {}).values(), *spec_constant_ids(self._module)}
-        number = self._next.get(first, first)
-        while number in self._taken:
-            number += 1
-        self._taken.add(number)
-        self._next[first] = number
-        return number
 
 
 class Arguments:
@@ -112,6 +82,7 @@ class Arguments:
                     entry["null_spec_id"] = self._ids.take(_FIRST_NULL_ID)
                     self._nulls[argument] = SpecConstant(entry["null_spec_id"], Scalar(I32, 0))
             else:
+                # No two kernels share one, so that sizing the memory of one leaves that of the others small.
                 entry["spec_id"] = self._ids.take(_FIRST_LOCAL_ID)
                 entry["element_size"] = self.declarations.workgroup(object, _symbol_name(entry), entry["spec_id"])
         # `glSpecializeShader` fails for an id that the module lacks, as it would that of an unused argument.

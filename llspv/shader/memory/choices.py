@@ -8,18 +8,17 @@ from operator import or_
 
 from ...diagnostics import Unsupported
 from ...ir.builder import Builder
-from ...ir.cfg import instructions_of
 from ...ir.constants import Constant, i32
 from ...ir.types import I32
-from ...ir.values import Function, Value
+from ...ir.values import Instruction, Value
 from .flow import Flow, members, switch_on_tag
 
 
 class Choices:
     """Turns each such phi and select into one of tags."""
 
-    def __init__(self, function: Function) -> None:
-        merges = [each for op in ("phi", "select", "freeze") for each in instructions_of(function, op)]
+    def __init__(self, instructions: list[Instruction]) -> None:
+        merges = [each for each in instructions if each.op in ("phi", "select", "freeze")]
         merges = [each for each in merges if each.type.name in ("spirv.Image", "spirv.Sampler")]
         self._flow = Flow(merges)
         tags: dict[Value, int] = {}

@@ -11,7 +11,7 @@ from typing import Final
 
 from ...ir.calls import CallGraph, callee_of
 from ...ir.constants import Constant
-from ...ir.ops import POINTER_CASTS
+from ...ir.ops import POINTER_CASTS, PURE_OPS
 from ...ir.types import CONSTANT, GLOBAL, HAS_HANDLE, HAS_POINTER, LOCAL, VOID, Type
 from ...ir.values import Argument, Function, Instruction, Module
 from ...legalize.words.stored_pointers import stores_pointer
@@ -101,7 +101,8 @@ def _deeds(function: Function) -> int:
     deeds = 0 if _KERNEL_OPERATIONS.isdisjoint(function.ops) else _NEEDS_KERNEL
     for block in function.blocks if function.traits & (HAS_POINTER | HAS_HANDLE) else []:
         for instruction in block.instructions:
-            deeds |= _deed(instruction)
+            if instruction.type.traits or instruction.op not in PURE_OPS or instruction.op == "ptrtoint":
+                deeds |= _deed(instruction)
     return deeds
 
 

@@ -128,9 +128,7 @@ class FunctionLowering:
         alignment = alignment_of(pointer, store.align)
         return self.values.dispatch(b, pointer, VOID, lambda at: access.store(b, at, value, alignment, store.flags))
 
-    def _atomic(self, b: Builder, atomic: Instruction) -> Value | None:
-        if not is_opaque(atomic.operands[0].type):
-            return None
+    def _atomic(self, b: Builder, atomic: Instruction) -> Value:
         pointer = self.facts.pointers[atomic.operands[0]]
         return self.values.dispatch(b, pointer, atomic.type, lambda place: perform_atomic(b, place, atomic))
 

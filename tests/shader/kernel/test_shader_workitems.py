@@ -244,3 +244,13 @@ def test_asynchronous_copies(device, clang, level):
 def test_refusals(source, message):
     with pytest.raises(llspv.TranslationError, match=message):
         llspv.translate(compile_cl(source, std="CL2.0"), target_env="vulkan1.3")
+
+
+def test_float_atomics_move_the_bits(vulkan):
+    source = """kernel void test(global atomic_float *cell, global float *out) {
+      out[0] = atomic_load(cell);
+      atomic_store(cell, 2.5f);
+      out[1] = atomic_exchange(cell, -1.0f);
+    }"""
+    run = vulkan.run(compile_cl(source, std="CL2.0"), "test", [np.array([7], np.float32), np.zeros(2, np.float32)])
+    assert (run[0].tolist(), run[1].tolist()) == ([-1], [7, 2.5])
