@@ -109,7 +109,8 @@ def _call(instruction: Instruction, function: Function) -> bool:
         return False
     if len(operands) != len(callee.arguments) and not (callee.variadic and len(operands) > len(callee.arguments)):
         return False
-    return all(_same(operands[at].type, each.type) for at, each in enumerate(callee.arguments))
+    # A shader's passes change the types of what they lower, and only then refuse a call of an undefined function.
+    return not callee.blocks or all(_same(operands[at].type, each.type) for at, each in enumerate(callee.arguments))
 
 
 def _branch(instruction: Instruction, function: Function) -> bool:

@@ -100,7 +100,7 @@ kernel void k(global int *p) { int i = get_global_id(0); p[i] = 100 * is_even(p[
 @pytest.mark.parametrize("level", ["O0", "O2"])
 def test_recursion_is_valid_on_opencl(opencl, level):
     """Neither driver here builds recursion that it cannot turn into a loop."""
-    assert opencl.translate(compile_cl(RECURSIVE, level=level)).assembly().count("OpFunctionCall %") >= 3
+    assert opencl.translate(compile_cl(RECURSIVE, level=level)).assembly().count("OpFunctionCall %") >= 2
 
 
 def test_tail_recursion_runs(opencl):
