@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
-COMPILED_PACKAGES = "builtins debug frontend ir legalize lower shader spirv structurize transform"
+# A class that extends a compiled one must be compiled too.
+COMPILED_PACKAGES = "builtins debug dialects frontend ir legalize lower optimise shader spirv structurize transform"
 # What runs before or in LLVM's process, where loading the compiled library would only delay it, and plain data.
 INTERPRETED = {"llspv/frontend/__init__.py", *(path.as_posix() for path in Path("llspv/frontend").glob("llvm_*.py"))}
 INTERPRETED.add("llspv/spirv/tables.py")
