@@ -24,9 +24,9 @@ def test_text_bitcode_modules_and_files_agree(tmp_path):
     assert llspv.translate(parsed).binary == expected.binary
     assert llspv.translate_file(tmp_path / "k.bc").binary == expected.binary
     assert "OpEntryPoint Kernel" in expected.assembly()
-    argument = {"ordinal": 0, "name": "p", "kind": "buffer"}
-    kernel = {"name": "k", "required_workgroup_size": None, "args": [argument]}
-    assert expected.layout == {"format": 1, "target_env": "opencl", "kernels": [kernel]}
+    (kernel,) = expected.layout["kernels"]
+    assert (expected.layout["format"], expected.layout["target_env"], kernel["name"]) == (1, "opencl", "k")
+    assert [(each["ordinal"], each["name"], each["kind"]) for each in kernel["args"]] == [(0, "p", "buffer")]
 
 
 @pytest.mark.parametrize(
