@@ -17,6 +17,14 @@ INTERPRETED = {"llspv/frontend/__init__.py", *(path.as_posix() for path in Path(
 INTERPRETED.add("llspv/spirv/tables.py")
 # By default a function may be replaced at load time, so the compiler can neither inline it nor call it directly.
 SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]
+# Optimising takes most of an install's time, so it is spent on the loops that see each instruction of an ordinary kernel.
+# The rest of the code gains most of its speed from being compiled at all.
+OPTIMISED = """
+    frontend.bodies frontend.lines frontend.shape_cache frontend.heads frontend.outline frontend.syntax
+    ir.values ir.builder ir.cfg ir.dominators ir.dead_code ir.ops ir.types transform.promote structurize
+    legalize.operations legalize.storage lower.body lower.pointees lower.decls legalize.constructs
+    spirv frontend.reader frontend.metadata builtins.catalog
+"""
 
 
 def can_compile(*flags):
@@ -30,19 +38,37 @@ def can_compile(*flags):
         return False
 
 
+def joined(sources, count, name):
+    """That many C files which include these. Each source reads the same large header, which is then read less often."""
+    units = [Path("build", f"{name}{index}.c") for index in range(min(count, len(sources)))]
+    for index, unit in enumerate(units):
+        unit.write_text("".join(f'#include "{Path(source).name}"\n' for source in sources[index::count]))
+    return [str(unit) for unit in units]
+
+
 class ParallelBuild(build_ext):
     """setuptools compiles one extension's files one after another, and nearly all of ours are in one."""
 
     def build_extensions(self):
         from concurrent.futures import ThreadPoolExecutor
 
-        compile_files = self.compiler.compile
+        compile_files, cores = self.compiler.compile, os.cpu_count() or 1
+        prefixes = tuple(f"__native_llspv___{name.replace('.', '___')}" for name in OPTIMISED.split())
 
-        def compile_each(sources, **settings):
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                return [found[0] for found in pool.map(lambda source: compile_files([source], **settings), sources)]
+        def compile_each(sources, extra_postargs, **settings):
+            modules = [source for source in sources if Path(source).name.startswith("__native_llspv___")]
+            hot = [source for source in modules if Path(source).name.startswith(prefixes)]
+            quick = [*extra_postargs, "-O0", "-fno-lto"]
+            jobs = [(unit, extra_postargs) for unit in joined(hot, cores, "optimised")]
+            jobs += [
+                (unit, quick) for unit in joined([each for each in modules if each not in hot], 4 * cores, "plain")
+            ]
+            jobs += [(source, extra_postargs if modules else quick) for source in sources if source not in modules]
+            with ThreadPoolExecutor(cores) as pool:
+                done = pool.map(lambda job: compile_files([job[0]], extra_postargs=job[1], **settings), jobs)
+                return [objects[0] for objects in done]
 
-        self.compiler.compile = compile_each
+        self.compiler.compile, self.parallel = compile_each, cores
         super().build_extensions()
 
 
