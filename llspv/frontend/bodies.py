@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Final
+from typing import Final
+
+from mypy_extensions import i64
 
 from ..diagnostics import Unsupported
 from ..ir.cfg import order_blocks
@@ -17,9 +19,6 @@ from .outline import Outline
 from .shape_cache import ShapeCache
 from .shapes import Shape, holds_expression
 from .syntax import Scope
-
-if TYPE_CHECKING:
-    from mypy_extensions import i64
 
 _OPENCL_DIVISION_ULP: Final = 2.5
 

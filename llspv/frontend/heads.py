@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, TypeVar
+from typing import Final, TypeVar
+
+from mypy_extensions import i64
 
 from ..caches import CACHES
 from ..ir import types
 from .outline import symbol_span
 from .syntax import Parameter, Parser, Scope, starts_type, tokenize
-
-if TYPE_CHECKING:
-    from mypy_extensions import i64
 
 _LINKAGES: Final = {
     **dict.fromkeys(("private", "internal", "available_externally", "appending"), "internal"),

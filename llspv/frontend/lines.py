@@ -5,10 +5,9 @@ Loops over bytes are the fastest way once compiled: they make no object at all.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
-if TYPE_CHECKING:
-    from mypy_extensions import i64
+from mypy_extensions import i64
 
 # Stands for a hole in a shape's text.
 MARK: Final = "\0"

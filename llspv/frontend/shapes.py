@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from sys import intern
-from typing import TYPE_CHECKING, Final
+from typing import Final
+
+from mypy_extensions import i64
 
 from ..diagnostics import Unsupported
 from ..ir import scopes, types, values
@@ -27,9 +29,6 @@ from .syntax import (
     unquote,
 )
 from .triples import SCOPES
-
-if TYPE_CHECKING:
-    from mypy_extensions import i64
 
 _FLAGS: Final = {
     **{"nsw": values.NSW, "nuw": values.NUW, "exact": values.EXACT, "disjoint": values.DISJOINT, "nneg": values.NNEG},

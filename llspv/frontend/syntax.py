@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import struct
-from typing import TYPE_CHECKING, Final
+from typing import Final
+
+from mypy_extensions import i64
 
 from ..diagnostics import Unsupported
 from ..ir import types
@@ -12,9 +14,6 @@ from ..ir.constants import Aggregate, Null, Scalar, Undef, constant, from_bits, 
 from ..ir.types import Type
 from ..ir.values import INBOUNDS, Instruction, Value
 from ..options import MAX_NESTING
-
-if TYPE_CHECKING:
-    from mypy_extensions import i64
 
 NAME: Final = r'(?:[-.$0-9A-Za-z_]+|"[^"]*")'
 

@@ -339,7 +339,7 @@ def helper_function(
 
 def rewrite(function: Function, rules: dict[str, Rule]) -> None:
     """Apply the rule for each instruction's `op`. Operands are up to date when a rule sees them, except a phi's."""
-    if function.ops.isdisjoint(rules):
+    if not any(op in rules for op in function.ops):
         return
     builder = Builder(function, function.blocks[0], rules)
     builder.blocks = []

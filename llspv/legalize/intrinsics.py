@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Final
 
+from ..caches import CACHES
 from ..diagnostics import Unsupported
 from ..ir.builder import Builder, Rule, rewrite
 from ..ir.dead_code import fold_extractvalue, remove_dead_code
@@ -17,18 +18,24 @@ from . import arithmetic, bits, floats, hints, memory, vector_intrinsics
 _ATOMICS: Final = frozenset({"atomicload", "atomicstore", "atomicrmw", "cmpxchg", "fence"})
 # These give a struct, which is nearly always taken apart at once.
 _PAIRS: Final = frozenset({"cmpxchg", "llvm.frexp", "llvm.modf", "llvm.sincos", "llvm.sincospi", *arithmetic.OVERFLOW})
+# Each target's common rules, and the renames that it leaves as they are.
+_tables: Final[dict[Target, tuple[dict[str, Rule], dict[str, str]]]] = CACHES.table()
 
 
 def expand_intrinsics(module: Module, target: Target, import_prefixes: Sequence[str] = ()) -> None:
     """On shader targets `llvm.spv.*`, `llvm.memcpy`, `llvm.memmove` and `llvm.memset` stay."""
-    rules = common_rules(target)
-    renames = {op: name for op, name in floats.RENAMES.items() if rules[op] is floats.RULES[op]}
+    if target not in _tables:
+        common = common_rules(target)
+        _tables[target] = common, {op: name for op, name in floats.RENAMES.items() if common[op] is floats.RULES[op]}
+    rules, renames = _tables[target][0].copy(), _tables[target][1]
     traits = 0
     for function in list(module.functions.values()):
         traits |= function.traits
         for argument in function.arguments:
             traits |= argument.pointee.traits
-        if not function.ops.isdisjoint(renames):
+        if not function.blocks:
+            continue
+        if any(op in renames for op in function.ops):
             _rename(function, renames)
         _add_rare_rules(rules, function.ops.difference(rules), target, import_prefixes)
         if "allocate" in function.ops:
@@ -64,7 +71,7 @@ def _expand(function: Function, rules: dict[str, Rule]) -> None:
     if not _PAIRS.isdisjoint(function.ops):
         rewrite(function, rules | {"extractvalue": fold_extractvalue})
         remove_dead_code(function)
-    elif any(op in rules for op in function.ops):
+    else:
         rewrite(function, rules)
 
 
@@ -72,10 +79,10 @@ def _rename(function: Function, renames: dict[str, str]) -> None:
     """The commonest intrinsics differ from an OpenCL.std instruction only in name, and need no rewrite."""
     for block in function.blocks:
         for instruction in block.instructions:
-            name = renames.get(instruction.op)
+            name = None if instruction.callee is None else renames.get(instruction.op)
             if name is not None:
                 instruction.op, instruction.callee, instruction.numbers = name, None, ()
-    for op in function.ops.intersection(renames):
+    for op in [op for op in function.ops if op in renames]:
         function.ops.remove(op)
         function.ops.add(renames[op])
 

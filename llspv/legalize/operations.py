@@ -76,6 +76,8 @@ _SHADER_RULES: Final[dict[str, Rule]] = {**_RULES, "fcmp": _shader_comparison, "
 def legalize_operations(function: Function, target: Target) -> None:
     """Most functions need no rule, or only the one for `select`, and a look costs far less than a rewrite."""
     rules = _SHADER_RULES if target.shader else _RULES
+    if not function.blocks:
+        return
     found: set[str] = set()
     for block in function.blocks:
         for instruction in block.instructions:

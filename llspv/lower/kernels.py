@@ -13,6 +13,7 @@ _SPACES: Final = {types.CONSTANT: "constant", types.LOCAL: "local"}
 # In the order of SPIR-V's AccessQualifier.
 _ACCESS: Final = ("read_only", "write_only", "read_write")
 _READ_ONLY: Final = 0
+_DECLARED: Final = ("kernel_arg_name", "kernel_arg_type", "kernel_arg_type_qual")
 
 
 def describe_kernels(module: Module) -> list[KernelLayout]:
@@ -20,30 +21,26 @@ def describe_kernels(module: Module) -> list[KernelLayout]:
 
 
 def _describe(kernel: Function) -> KernelLayout:
-    names = kernel.metadata.get("kernel_arg_name")
+    names, type_names, qualifiers = [kernel.metadata.get(key) for key in _DECLARED]
     arguments: list[ArgumentLayout] = []
     for ordinal, argument in enumerate(kernel.arguments):
         name = str(names[ordinal]) if ordinal < len(names) else argument.name[1:].strip('"')
         name = f"arg{ordinal}" if not name or name.isdigit() else name
-        arguments.append({"ordinal": ordinal, "name": name, "kind": _kind(argument)})
-        _describe_declaration(arguments[-1], kernel, argument)
+        entry: ArgumentLayout = {"ordinal": ordinal, "name": name, "kind": _kind(argument)}
+        entry["type_name"] = str(type_names[ordinal]) if ordinal < len(type_names) else None
+        _describe_declaration(entry, argument, str(qualifiers[ordinal]) if ordinal < len(qualifiers) else "")
+        arguments.append(entry)
     return {"name": kernel.name, "required_workgroup_size": list(kernel.required_size()) or None, "args": arguments}
 
 
-def _describe_declaration(entry: ArgumentLayout, kernel: Function, argument: Argument) -> None:
+def _describe_declaration(entry: ArgumentLayout, argument: Argument, qualifiers: str) -> None:
     """What `clGetKernelArgInfo` tells of a kernel built from source."""
-
-    def declared(key: str) -> str | None:
-        node = kernel.metadata.get(f"kernel_arg_{key}")
-        return str(node[entry["ordinal"]]) if entry["ordinal"] < len(node) else None
-
     type = argument.type
     is_object = type.name in ("spirv.Image", "spirv.Pipe")
     is_reference = type.is_pointer and "byval" not in argument.attributes
-    entry["type_name"] = declared("type")
     entry["address_space"] = _SPACES.get(type.space, "global") if is_reference else "global" if is_object else "private"
     entry["access_qualifier"] = _ACCESS[type.numbers[-1]] if is_object else "none"
-    entry["type_qualifiers"] = (declared("type_qual") or "").split()
+    entry["type_qualifiers"] = qualifiers.split()
 
 
 def _kind(argument: Argument) -> str:

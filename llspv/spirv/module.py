@@ -202,8 +202,9 @@ class Module:
         bits &= (1 << scalar[0]) - 1
         if kind == "OpTypeInt" and scalar[1] and bits >> scalar[0] - 1:
             bits -= 1 << scalar[0]  # A narrow signed literal fills its word with the sign.
-        if spec_id is None and scalar[0] <= 32:
-            return self._intern_words(self._assembler.plan(op), [scalar_type, bits & 0xFFFFFFFF], {})
+        if spec_id is None and scalar[0] <= 64:
+            high = [bits >> 32 & 0xFFFFFFFF] if scalar[0] > 32 else []
+            return self._intern_words(self._assembler.plan(op), [scalar_type, bits & 0xFFFFFFFF, *high], {})
         return self.intern(op, scalar_type, bits, decorations=decorations)
 
     def forward_pointer(self, storage: int | str) -> int:
