@@ -17,7 +17,7 @@ INTERPRETED = {"llspv/frontend/__init__.py", *(path.as_posix() for path in Path(
 INTERPRETED.add("llspv/spirv/tables.py")
 # By default a function may be replaced at load time, so the compiler can neither inline it nor call it directly.
 SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]
-# Optimising takes most of an install's time, so it is spent on the loops that see each instruction of an ordinary kernel.
+# Optimising takes most of an install's time, so it is spent on the loops that see each instruction of a kernel.
 # The rest of the code gains most of its speed from being compiled at all.
 OPTIMISED = """
     frontend.bodies frontend.lines frontend.shape_cache frontend.heads frontend.outline frontend.syntax
