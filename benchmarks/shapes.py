@@ -122,15 +122,55 @@ def wide_integers(size: int) -> str:
     return _HEADER + _kernel(["%w0 = sext i32 %v0 to i100", *body, f"%r = trunc i100 %w{size} to i32"], "%r")
 
 
+def unoptimised_loops(size: int) -> str:
+    """As clang writes `for (int i = 0; i < p[0]; i++) sum += i` at -O0."""
+    counters = [f"%i{i} = alloca i32" for i in range(size)]
+    body = [
+        f"store i32 0, ptr %i{i}\nbr label %t{i}\nt{i}:\n%x{i} = load i32, ptr %i{i}\n%c{i} = icmp slt i32 %x{i}, %v0\n"
+        f"br i1 %c{i}, label %b{i}, label %e{i}\nb{i}:\n%s{i} = load i32, ptr %sum\n%u{i} = add i32 %s{i}, %x{i}\n"
+        f"store i32 %u{i}, ptr %sum\n%y{i} = add i32 %x{i}, 1\nstore i32 %y{i}, ptr %i{i}\nbr label %t{i}\ne{i}:"
+        for i in range(size)
+    ]
+    start = ["%sum = alloca i32", "store i32 0, ptr %sum"]
+    return _HEADER + _kernel([*counters, *start, *body, "%r = load i32, ptr %sum"], "%r")
+
+
+def pointer_chain(size: int) -> str:
+    """Each function passes the address of its own variable to the next, so a shader inlines them all."""
+    links = [
+        f"define internal void @f{i}({_GLOBAL} %p, ptr %q) {{\n%t = alloca i32\n%x = load i32, ptr %q\n"
+        f"%y = load volatile i32, {_GLOBAL} %p\n%z = add i32 %x, %y\nstore i32 %z, ptr %t\n"
+        f"call void @f{i + 1}({_GLOBAL} %p, ptr %t)\nret void\n}}\n"
+        for i in range(size)
+    ]
+    last = f"define internal void @f{size}({_GLOBAL} %p, ptr %q) {{\nret void\n}}\n"
+    body = ["%t = alloca i32", "store i32 %v0, ptr %t", f"call void @f0({_GLOBAL} %p, ptr %t)"]
+    return _HEADER + "".join(links) + last + _kernel(body, "%v0")
+
+
+def image_selects(size: int) -> str:
+    image, width = 'target("spirv.Image", void, 1, 0, 0, 0, 0, 0, 0)', "@_Z15get_image_width14ocl_image2d_ro"
+    body = [
+        f"%c{i} = icmp eq i32 %v0, {i}\n%m{i + 1} = select i1 %c{i}, {image} %{'ab'[i % 2]}, {image} %m{i}"
+        for i in range(size)
+    ]
+    kernel = _kernel([*body, f"%r = call i32 {width}({image} %m{size})"], "%r")
+    images = f"%p, {image} %a, {image} %b, {image} %m0)"
+    return f"{_HEADER}declare i32 {width}({image})\n{kernel.replace('%p)', images, 1)}"
+
+
 # Each shape with the larger of the two sizes that the scaling check compares.
 SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "instructions": (instructions, 100_000),
     "branches": (branches, 10_000),
     "loops": (loops, 10_000),
+    "unoptimised-loops": (unoptimised_loops, 10_000),
     "early-exits": (early_exits, 10_000),
     "tangle": (tangle, 10_000),
     "switch": (switch, 10_000),
     "call-chain": (call_chain, 10_000),
+    "pointer-chain": (pointer_chain, 2_000),
+    "image-selects": (image_selects, 5_000),
     "call-tree": (call_tree, 5_000),
     "kernels": (kernels, 10_000),
     "variables": (variables, 10_000),
