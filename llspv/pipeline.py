@@ -176,17 +176,20 @@ def _resolve_calls(module: Module, target: Target) -> None:
         from .runtime.library import prepare_runtime
 
         prepare_runtime(module)
+    has_numbers = False
     if module.has_function_addresses or any("callindirect" in function.ops for function in module.definitions()):
-        from .transform.devirtualise import devirtualise
+        from .transform.devirtualise import devirtualise, keep_numbers_inside
 
         # A function that is called through a pointer could not tell its caller of a trap.
         if target.shader or not target.allows("SPV_INTEL_function_pointers") or trapping_functions(module):
-            devirtualise(module)
+            has_numbers = devirtualise(module)
     if calls_runtime:
         from .runtime.library import expand_runtime
 
         expand_runtime(module, can_link=not target.shader)
     resolve_builtins(module, target)
+    if has_numbers and not target.shader:
+        keep_numbers_inside(module)
     apply_call_rules(module, target)
 
 

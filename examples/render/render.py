@@ -1,4 +1,4 @@
-"""Draws a cube with holes in it: `python render.py cube.png`. It needs `llspv[vulkan]` and a driver."""
+"""Draws a cube with holes in it: `python render.py cube.png`. It needs llspv's `vulkan` extra and a driver."""
 
 import struct
 import sys

@@ -1,1 +1,1 @@
-"""A small typed SSA form. `docs/architecture.md` lists its operations."""
+"""A small typed SSA form. `ops.py` lists its operations, and `verify.py` checks its rules."""

@@ -10,11 +10,13 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..ir.builder import DROP, Builder, rewrite
+from ..ir.calls import callee_of
+from ..ir.cfg import instructions_of
 from ..ir.constants import Address, Aggregate, Null, Scalar, Undef, constant
 from ..ir.dead_code import remove_dead_code
 from ..ir.offsets import constant_offset
 from ..ir.ops import POINTER_CASTS, POINTER_STEPS
-from ..ir.types import I32, VOID, Type
+from ..ir.types import HAS_POINTER, I32, VOID, Type
 from ..ir.values import Block, Function, Instruction, Module, Value
 
 # C++ keeps a flag in the low bit of a pointer to a member function, so the numbers are aligned as code is.
@@ -22,10 +24,24 @@ _SPACING: Final = 16
 # How the Itanium C++ ABI starts a virtual table's name.
 _VIRTUAL_TABLE: Final = "_ZTV"
 _ANY_SLOT: Final = -1
+_ONE_MODULE: Final = "translate the two with --link; or on OpenCL pass --spirv-ext=+SPV_INTEL_function_pointers"
 
 
-def devirtualise(module: Module) -> None:
-    _Devirtualiser(module).run()
+def devirtualise(module: Module) -> bool:
+    """Gives whether any function got a number."""
+    devirtualiser = _Devirtualiser(module)
+    devirtualiser.run()
+    return bool(devirtualiser.numbers)
+
+
+def keep_numbers_inside(module: Module) -> None:
+    """A number means nothing to another module. Once built-ins are resolved, what is only declared lies in one."""
+    for function in module.definitions():
+        for call in instructions_of(function, "call"):
+            callee = callee_of(call)
+            if not callee.blocks and callee.traits & HAS_POINTER:
+                message = f"'{callee.name}' is in another module, and may be given or give a function pointer"
+                raise Unsupported(message, _ONE_MODULE, call, function)
 
 
 def _is_numbered(value: Value | None) -> bool:
@@ -132,8 +148,7 @@ class _Devirtualiser:
     def _switch(self, b: Builder, call: Instruction) -> Value:
         if not self.numbers or not self.module.entry_points():
             message = "a function pointer is called, which can only come from another module"
-            remedy = "translate the two with --link; or on OpenCL pass --spirv-ext=+SPV_INTEL_function_pointers"
-            raise Unsupported(message, remedy)
+            raise Unsupported(message, _ONE_MODULE)
         pointer, *arguments = call.operands
         by_slot = self.targets.get(_signature(call.type, arguments), {})
         slot = self._slot_of(_uncast(pointer))

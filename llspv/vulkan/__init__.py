@@ -30,5 +30,5 @@ def __getattr__(name: str) -> object:
     try:
         return getattr(import_module(".device", __name__), name)
     except (ModuleNotFoundError, OSError) as error:
-        remedy = "install it with `pip install 'llspv[vulkan]'`, and install a Vulkan driver"
+        remedy = "run `pip install numpy vulkan`, and install a Vulkan driver"
         raise ImportError(f"llspv.vulkan cannot load its Vulkan binding ({error}): {remedy}") from error

@@ -89,6 +89,15 @@ def test_a_library_that_calls_its_callers_functions_is_refused():
         llspv.translate("define i32 @apply(ptr %f) { %r = call i32 %f() ret i32 %r }")
 
 
+def test_a_function_pointer_may_not_leave_its_module():
+    ir = """declare void @elsewhere(ptr)
+    define internal void @callback() { ret void }
+    define spir_kernel void @k() { call void @elsewhere(ptr @callback) ret void }"""
+    with pytest.raises(llspv.TranslationError, match=r"'elsewhere' is in another module(.|\n)*--link"):
+        llspv.translate(ir)
+    assert "FunctionPointer" in llspv.translate(ir, spirv_ext="+SPV_INTEL_function_pointers").assembly()
+
+
 RECURSIVE = """
 int is_odd(int n);
 int is_even(int n) { if (n < 0) __builtin_trap(); return n ? is_odd(n - 1) : 1; }
