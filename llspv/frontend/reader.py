@@ -175,7 +175,8 @@ class Reader(ModuleScope):
             text = self.outline.types[token].removeprefix("type ")
             found = types.struct(()) if text == "opaque" else Parser(tokenize(text), self, depth).type()
             self._types[token] = found
-            self.module.type_names.setdefault(found, unquote(token[1:]))
+            # LLVM numbers a name that it has seen before, perhaps in another module, and the output must not show that.
+            self.module.type_names.setdefault(found, re.sub(r"(?:\.\d+)+$", "", unquote(token[1:])))
         return found
 
     def callee(self, token: str) -> Callee | None:
