@@ -15,6 +15,10 @@ from .console import BAD_INPUT, BAD_USAGE, DONE, FileError, ReaderGone, describe
 from .files import display_name, read_file, write_files
 from .plan import Input, Job, Plan, stem
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..source.shared_runs import SharedRuns
+
 
 class Outcome(NamedTuple):
     job: Job
@@ -39,6 +43,12 @@ class Runner:
         # The translator reads ahead. These are the jobs that it has taken, and those that failed before it.
         self._started: deque[Outcome] = deque()
         self._start_time = time.time_ns()
+        self._shared_runs: SharedRuns | None = None
+        sources = [(source.path, source.recipe) for job in jobs for source in job.inputs if source.recipe]
+        if plan.clang and len(sources) > 1:
+            from ..source import shared_runs
+
+            self._shared_runs = shared_runs.SharedRuns(plan.clang, (each for each in sources if _is_file(each[0])))
 
     def outcomes(self) -> Iterator[Outcome]:
         """One for each job, in order."""
@@ -81,10 +91,10 @@ class Runner:
         name, content = display_name(source.path), read_file(source.path, MAX_INPUT_BYTES)
         if not (source.recipe and self._plan.clang):
             return content, ()
-        # A stream can be read only once, and clang does not inherit this process's descriptors.
-        is_stream = source.path == "-" or source.path.startswith(("/dev/std", "/dev/fd/", "/proc/self/"))
-        is_file = not is_stream and os.path.isfile(source.path)
-        ir, headers, _, as_text = self._plan.clang.compile(source.recipe, name, content, is_file, shows_messages=True)
+        compiled = self._shared_runs.take(name, source.recipe) if self._shared_runs and content else None
+        ir, headers, _, as_text = compiled or self._plan.clang.compile(
+            source.recipe, name, content, _is_file(source.path), shows_messages=True
+        )
         for product in filter(os.path.exists, job.products):
             if any(os.path.exists(header) and os.path.samefile(header, product) for header in headers):
                 raise FileError(name, f"the output '{product}' would overwrite a header that this file includes")
@@ -147,6 +157,11 @@ class Runner:
             current = next(started.job for started in self._started if started.status == DONE)
             name = f"{stem(current.source)}.{name}"
         write_files({os.path.join(self._plan.cfg_dir or "", name): encode(text)})
+
+
+def _is_file(path: str) -> bool:
+    """Whether clang can read it too. A stream can be read only once, and clang does not inherit our descriptors."""
+    return path != "-" and not path.startswith(("/dev/std", "/dev/fd/", "/proc/self/")) and os.path.isfile(path)
 
 
 def _failure(job: Job, error: Exception) -> Outcome:

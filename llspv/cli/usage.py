@@ -50,6 +50,7 @@ Source:
   -D -U -I -include -imacros -isystem -iquote -idirafter -O -W -w -pedantic
   -cl-* -f* -g* -std= -m32 -Xclang   passed on to clang, with all the other
                          options of clBuildProgram
+  -nogpuinc, -nocudainc  CUDA, HIP: the file declares dim3 and the rest itself
 
 Build systems:
   -MD -MMD -MF FILE -MT TARGET -MQ TARGET -MP   write a depfile, as gcc does

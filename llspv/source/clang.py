@@ -7,7 +7,9 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,9 +21,9 @@ OLDEST = 14
 # llvmlite's LLVM reads the bitcode of its own release and of earlier ones. A later clang is asked for text.
 NEWEST_BITCODE = 22
 NEWEST = 23
+NOINLINE = b"noinline"
 
 _DEPFILE_WORD = re.compile(rb"(?:\\[ #]|\S)+")
-_NOINLINE = re.compile(rb"noinline")
 _MESSAGE = re.compile(r"(.+?)(?::(\d+):(\d+))?: (?:fatal )?(error|warning): (.*)")
 _SEARCHED = re.compile(rb'^ignoring nonexistent directory "(.*)"\r?$|^ ([^"(].*?)\r?$', re.MULTILINE)
 
@@ -44,31 +46,26 @@ class Clang(NamedTuple):
         if not content:
             raise TranslationError(Diagnostic("the input is empty", name))
         text = None if is_file else content
-        if recipe.for_noinline and _NOINLINE.search(content + os.fsencode(" ".join(recipe.arguments))):
+        if recipe.for_noinline and NOINLINE in content + os.fsencode(" ".join(recipe.arguments)):
             recipe = Recipe((*recipe.for_noinline, *recipe.arguments), recipe.prelude)
         compiled = self._compile(recipe, name, text, shows_messages)
         headers = filter(os.path.isfile, compiled.headers)
-        if recipe.for_noinline and any(_NOINLINE.search(Path(path).read_bytes()) for path in headers):
+        if recipe.for_noinline and any(NOINLINE in Path(path).read_bytes() for path in headers):
             recipe = Recipe((*recipe.for_noinline, *recipe.arguments, "-w"), recipe.prelude)
             return self._compile(recipe, name, text, shows_messages)._replace(warnings=compiled.warnings)
         return compiled
 
     def _compile(self, recipe: Recipe, name: str, text: bytes | None, shows_messages: bool) -> Compiled:
-        # clang would take these for a flag or a response file.
-        source = os.path.join(".", name) if name.startswith(("-", "@")) else name
-        given = b""
+        source, given = as_input(name), b""
         if text is not None:
             spelled = re.sub(rb'[^ -~]|["\\?]', lambda byte: b"\\%03o" % byte[0][0], os.fsencode(name))
             source, given = "-", b'#line 1 "%s"\n%s' % (spelled, text.removeprefix(b"\xef\xbb\xbf"))
-        with tempfile.TemporaryDirectory(prefix="llspv-") as scratch:
-            prelude, depfile = Path(scratch, "prelude.h"), Path(scratch, "depfile")
-            prelude.write_text(recipe.prelude)
-            form = "-c" if self.version <= NEWEST_BITCODE else "-S"
-            command = [self.path, "-include", str(prelude), *recipe.arguments, form, "-emit-llvm", "-o", "-"]
+        with prelude_file(recipe) as prelude:
+            depfile = prelude.with_name("depfile")
             # The driver ignores -MD for the device side of HIP.
-            for word in ("-dependency-file", str(depfile), "-MT", "module", "-sys-header-deps"):
-                command += ["-Xclang", word]
-            done = _run([*command, source], given, None if shows_messages else subprocess.PIPE)
+            listing = front_end(["-dependency-file", str(depfile), "-MT", "module", "-sys-header-deps"])
+            command = [*self.command(recipe, prelude), *listing, source]
+            done = run(command, given, None if shows_messages else subprocess.PIPE)
             messages = _diagnostics(done.stderr or b"")
             # An application that ignores SIGCHLD sees no status.
             if done.returncode or not done.stdout:
@@ -78,14 +75,19 @@ class Clang(NamedTuple):
                 raise TranslationError(*errors or [Diagnostic(failure, name, notes=notes)])
             own = {os.path.normpath(name), os.path.normpath(prelude), "<stdin>"}
             headers = [path for path in _prerequisites(depfile.read_bytes()) if os.path.normpath(path) not in own]
-        as_later_clang = self._replace(version=NEWEST)
-        return Compiled(
-            done.stdout, tuple(headers), messages, lambda: as_later_clang._compile(recipe, name, text, False).ir
-        )
+        return Compiled(done.stdout, tuple(headers), messages, partial(self.as_text, recipe, name, text))
+
+    def as_text(self, recipe: Recipe, name: str, text: bytes | None) -> bytes:
+        return self._replace(version=NEWEST)._compile(recipe, name, text, False).ir
+
+    def command(self, recipe: Recipe, prelude: Path) -> list[str]:
+        """With inputs added, this writes their IR to standard output."""
+        form = "-c" if self.version <= NEWEST_BITCODE else "-S"
+        return [self.path, "-include", str(prelude), *recipe.arguments, form, "-emit-llvm", "-o", "-"]
 
     def describe(self, recipe: Recipe) -> tuple[bytes, list[str]]:
         """All that clang makes of a recipe and of the environment, in its own words, and where it seeks headers."""
-        done = _run([self.path, *recipe.arguments, "-v", "-E", "-dM", "-"], b"", subprocess.PIPE)
+        done = run([self.path, *recipe.arguments, "-v", "-E", "-dM", "-"], b"", subprocess.PIPE)
         return done.stderr + done.stdout, [os.fsdecode(gone or there) for gone, there in _SEARCHED.findall(done.stderr)]
 
 
@@ -106,10 +108,29 @@ def find_clang(chosen: str | None = None) -> Clang:
     raise _failure(f"compiling source needs clang {OLDEST} or later, and {problem}", remedy)
 
 
+@contextmanager
+def prelude_file(recipe: Recipe) -> Iterator[Path]:
+    """In a temporary folder of its own."""
+    with tempfile.TemporaryDirectory(prefix="llspv-") as scratch:
+        prelude = Path(scratch, "prelude.h")
+        prelude.write_text(recipe.prelude)
+        yield prelude
+
+
+def as_input(name: str) -> str:
+    """clang would take some names for a flag or a response file."""
+    return os.path.join(".", name) if name.startswith(("-", "@")) else name
+
+
+def front_end(words: Sequence[str]) -> list[str]:
+    """Arguments that the driver hands on unread."""
+    return [argument for word in words for argument in ("-Xclang", word)]
+
+
 def _version(path: str) -> int:
     if named := re.fullmatch(r"clang-(\d+)(?:\.exe)?", os.path.basename(path), re.IGNORECASE):
         return int(named[1])
-    major = _run([path, "-dumpversion"], b"", subprocess.PIPE).stdout.partition(b".")[0]
+    major = run([path, "-dumpversion"], b"", subprocess.PIPE).stdout.partition(b".")[0]
     return int(major) if major.isdigit() else 0
 
 
@@ -117,7 +138,7 @@ def _failure(message: str, *notes: str) -> TranslationError:
     return TranslationError(Diagnostic(message, "llspv", notes=notes))
 
 
-def _run(command: Sequence[str], text: bytes, stderr: int | None) -> subprocess.CompletedProcess[bytes]:
+def run(command: Sequence[str], text: bytes, stderr: int | None) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(command, input=text, stdout=subprocess.PIPE, stderr=stderr, check=False)
     except OSError as error:

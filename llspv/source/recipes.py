@@ -23,11 +23,13 @@ _SEPARATE = ("-D", "-U", "-I", "-include", "-imacros", "-isystem", "-iquote", "-
 # These say what llspv does anyway, or only steer a driver's own back end.
 _WITHOUT_EFFECT = ("-c", "-m64", "-create-library", "-enable-link-options", "-spir-std=")
 _DRIVERS_OWN = ("no-subgroup-ifp", "nv-", "intel-", "arm-")
+# llspv's header stands in for the vendor's, so clang's options for leaving that out apply to it.
+_NO_GPU_HEADER = ("-nogpuinc", "-nocudainc")
 
 SOURCE_FLAGS = {
     **dict.fromkeys(_SEPARATE, VALUE),
     **dict.fromkeys(["-O", "-W", "-cl-", "-f", "-g", "-std=", "-pedantic", "-spir-std="], PREFIX),
-    **dict.fromkeys(["-w", "-m32", "-m64", "-c", "-create-library", "-enable-link-options"], SWITCH),
+    **dict.fromkeys(["-w", "-m32", "-m64", "-c", "-create-library", "-enable-link-options", *_NO_GPU_HEADER], SWITCH),
 }
 
 # Debug information must not depend on the working folder.
@@ -68,6 +70,8 @@ class Recipe(NamedTuple):
     prelude: str = ""
     # Further arguments for source that says `noinline`.
     for_noinline: tuple[str, ...] = ()
+    # Whether one run of clang may compile several files.
+    can_share_a_run: bool = False
 
 
 def language_of(path: str) -> str | None:
@@ -125,9 +129,17 @@ def make_recipe(language: str, flags: Sequence[Flag], target: Target, stage: str
     if language == "clcpp" or any("++" in word for word in given if word.startswith(("-std=", "-cl-std="))):
         # clang leaves out the guards of static variables for OpenCL, and work-items would race.
         return Recipe(("-fthreadsafe-statics", *arguments), prelude)
+    can_share = all(_suits_a_shared_run(*flag) for flag in flags)
     if "-O0" in optimisation:
-        return Recipe((*_INLINE_AS_ORDINARY, *arguments), prelude)
-    return Recipe((*arguments, *_KEEP_INLINE_BODIES), prelude, _INLINE_AS_ORDINARY)
+        return Recipe((*_INLINE_AS_ORDINARY, *arguments), prelude, (), can_share)
+    return Recipe((*arguments, *_KEEP_INLINE_BODIES), prelude, _INLINE_AS_ORDINARY, can_share)
+
+
+def _suits_a_shared_run(name: str, value: str) -> bool:
+    """Debug information names the run's one main file. `-Xclang` and most `-f` options may ask for anything."""
+    if name == "-f":
+        return value.startswith(("fp-", "fast-math"))
+    return name not in ("-g", "-Xclang") and not re.search("noinline|diagnostic|__has_", value)
 
 
 def _optimisation(flags: Sequence[Flag], target: Target) -> tuple[str, ...]:
@@ -146,6 +158,8 @@ def _spelled(name: str, value: str) -> list[str]:
     """A flag as clang's driver takes it."""
     if name in _WITHOUT_EFFECT or (name == "-cl-" and value.startswith(_DRIVERS_OWN)):
         return []
+    if name in _NO_GPU_HEADER:
+        return ["-DLLSPV_NO_HEADER"]
     if name == "-cl-" and value.startswith("ext="):
         return ["-Xclang", name + value]
     if (name, value) == ("-cl-", "no-signed-zeroes"):

@@ -208,3 +208,16 @@ def test_build_tools_read_odd_paths(cli, name):
         assert redone()
     os.unlink("in $ #/a b.h")
     assert redone()
+
+
+@pytest.mark.parametrize("flag", ["-nocudainc", "-nogpuinc"])
+def test_cuda_source_may_bring_its_own_declarations(cli, opencl, flag):
+    Path("own.cu").write_text(
+        "struct dim3 { unsigned x, y, z; };\n"
+        'extern "C" int cudaConfigureCall(dim3, dim3, unsigned long, void *);\n'
+        'extern "C" __attribute__((global)) void fill(int *p) { dim3 size{1, 2, 7}; *p = size.z; }\n'
+    )
+    assert "redefinition of 'dim3'" in cli("own.cu").err
+    assert cli("own.cu", flag, "--reflect") == (0, b"", "")
+    module, layout = Path("own.spv").read_bytes(), json.loads(Path("own.spv.json").read_text())
+    assert opencl.load(module, layout).run("fill", [np.zeros(1, np.int32)], 1)[0].tolist() == [7]
