@@ -8,7 +8,7 @@ import os
 import sys
 from _thread import RLock
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from .caches import CACHES
@@ -143,6 +143,14 @@ def warm_up() -> None:
         translate(kernel, target_env=environment)
 
 
+def load_passes(options: Options, input_size: int) -> None:
+    """For the time in which another process works. networkx would otherwise load at the first join of nested paths."""
+    from . import pipeline  # noqa: F401
+
+    if options.structurize and input_size > _SURELY_BRANCHES:
+        import networkx  # noqa: F401
+
+
 def shut_down() -> None:
     """End LLVM's process and drop the caches now, rather than at exit. A later call starts afresh."""
     with _shared.lock:
@@ -213,15 +221,13 @@ def _groups(inputs: Iterable[tuple[str, bytes]]) -> Iterator[list[tuple[str, byt
 
 def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options) -> Iterator[Result | Exception]:
     with _process() as process:
+        # It starts while the inputs are read or compiled. If it cannot, `submit` tells each of them.
+        with suppress(TranslationError):
+            process.start()
         groups = _groups(inputs)
         group = next(groups, [])
         process.submit(group)
-        # Loaded while LLVM works. networkx would otherwise load at the first join of nested paths.
-        from . import pipeline  # noqa: F401
-
-        if options.structurize and sum(len(source) for _, source in group) > _SURELY_BRANCHES:
-            import networkx  # noqa: F401
-
+        load_passes(options, sum(len(source) for _, source in group))
         # On one core, each process would only keep driving the other out of the cache.
         reads_ahead = options.reads_ahead and core_count() > 1
         while group:

@@ -86,6 +86,17 @@ def prepare_child() -> None:
         _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
 
 
+def widen_pipe(descriptor: int) -> None:
+    """Let the writer go on for longer before the reader must run. Only Linux can, and it may refuse."""
+    if sys.platform == "linux":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+        except OSError:
+            return
+
+
 def confine(seconds: int, memory: int) -> None:
     """Bound this process's processor time from now on, and its memory. Windows cannot, and macOS only the time."""
     if sys.platform != "win32":

@@ -5,6 +5,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from .. import api
@@ -91,9 +92,10 @@ class Runner:
         name, content = display_name(source.path), read_file(source.path, MAX_INPUT_BYTES)
         if not (source.recipe and self._plan.clang):
             return content, ()
-        compiled = self._shared_runs.take(name, source.recipe) if self._shared_runs and content else None
+        load = partial(api.load_passes, self._plan.options, len(content))
+        compiled = self._shared_runs.take(name, source.recipe, load) if self._shared_runs and content else None
         ir, headers, _, as_text = compiled or self._plan.clang.compile(
-            source.recipe, name, content, _is_file(source.path), shows_messages=True
+            source.recipe, name, content, _is_file(source.path), shows_messages=True, meanwhile=load
         )
         for product in filter(os.path.exists, job.products):
             if any(os.path.exists(header) and os.path.samefile(header, product) for header in headers):

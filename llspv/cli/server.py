@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
+import re
 import select
 import signal
 import socket
@@ -131,8 +132,9 @@ def serve() -> int:
 
 
 def _loaded_sources() -> list[str]:
-    modules = [module for name, module in sys.modules.items() if name.partition(".")[0] == "llspv"]
-    return [module.__file__ for module in modules if module.__file__]
+    """They are looked at for each request. The compiled modules are stubs for one library, which stands for them."""
+    files = {name: module.__file__ for name, module in sys.modules.items() if re.match(r"llspv(\.|__|$)", name)}
+    return [path for name, path in files.items() if path and not ("." in name and path.endswith(".so"))]
 
 
 def _stamp(paths: list[str]) -> list[int] | None:

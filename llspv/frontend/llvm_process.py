@@ -75,6 +75,13 @@ class LlvmProcess:
         # Each input's name, and its content or what is wrong with it.
         self._inputs: list[tuple[str, bytes | TranslationError]] = []
 
+    def start(self) -> Child:
+        """The child, which is started unless it is running."""
+        if self._child is None or self._child.poll() is not None:
+            self._end_child()
+            self._child, self._inputs_sent = _started(), 0
+        return self._child
+
     def submit(self, inputs: list[tuple[str, bytes]]) -> None:
         if self._inputs:
             self.close()
@@ -149,14 +156,12 @@ class LlvmProcess:
     def _send(self, sources: list[bytes], kind: bytes) -> None:
         if not sources:
             return
-        if self._child is None or self._child.poll() is not None:
-            self._end_child()
-            self._child, self._inputs_sent = _started(), 0
+        child = self.start()
         self._inputs_sent += len(sources)
         messages = [(llvm_step.INPUT, source) for source in sources]
         # If the child has died, `_receive` finds out.
         with suppress(OSError):
-            llvm_step.send(cast(BufferedIOBase, self._child.stdin), [*messages, (kind, b"")])
+            llvm_step.send(cast(BufferedIOBase, child.stdin), [*messages, (kind, b"")])
 
     def _receive(self, count: int) -> list[Answer]:
         """That many answers, or none if the child has died."""

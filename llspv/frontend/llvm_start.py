@@ -10,7 +10,7 @@ import threading
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 
-from ..system import CREATION_FLAGS, FORKS_SAFELY, PROCESS_GROUP, prepare_child
+from ..system import CREATION_FLAGS, FORKS_SAFELY, PROCESS_GROUP, limits_in_force, prepare_child
 from . import llvm_step
 
 # The child loads this very llspv, wherever it came from, and nothing else from beside it.
@@ -18,6 +18,8 @@ _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); import llspv; del sys.path[0]; "
     "from llspv.frontend.llvm_step import main; main(sys.argv[2])"
 )
+# glibc then grows LLVM's heap in long steps and huge pages, which spares most page faults. Other libraries ignore it.
+_HEAP_SETTINGS = {"GLIBC_TUNABLES": f"glibc.malloc.hugetlb=1:glibc.malloc.top_pad={16 << 20}"}
 _PACKAGE_PARENT = os.path.abspath(os.path.join(__file__, "../../.."))
 
 
@@ -94,12 +96,13 @@ def start_child() -> Child:
         os.close(descriptor)
         if not has_python:
             return Embedded(folder)
+        inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONINSPECT")}
         return subprocess.Popen(
             [sys.executable, "-P", "-S", "-c", _START, _PACKAGE_PARENT, folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env={name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONINSPECT")},
+            env=inherited if limits_in_force("AS", "DATA") else _HEAP_SETTINGS | inherited,
             # A terminal's interrupt is the parent's to handle.
             process_group=PROCESS_GROUP,
             creationflags=CREATION_FLAGS,

@@ -11,7 +11,7 @@ import os
 import sys
 from io import BufferedIOBase
 
-from ..system import confine, prepare_child
+from ..system import confine, prepare_child, widen_pipe
 from .llvm_library import Library, Rejected
 
 INPUT, EACH, LINK, DONE, UNREAD, INVALID = b"i", b"e", b"l", b"d", b"u", b"v"
@@ -126,5 +126,6 @@ def _serve(llvmlite_folder: str, requests: BufferedIOBase, answers: BufferedIOBa
 
 def main(llvmlite_folder: str) -> None:
     prepare_child()
+    widen_pipe(1)
     serve(llvmlite_folder, 0, 1, is_alone=True)
     os._exit(0)

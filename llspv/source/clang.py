@@ -27,6 +27,8 @@ _DEPFILE_WORD = re.compile(rb"(?:\\[ #]|\S)+")
 _MESSAGE = re.compile(r"(.+?)(?::(\d+):(\d+))?: (?:fatal )?(error|warning): (.*)")
 _SEARCHED = re.compile(rb'^ignoring nonexistent directory "(.*)"\r?$|^ ([^"(].*?)\r?$', re.MULTILINE)
 
+Chore = Callable[[], None] | None
+
 
 class Compiled(NamedTuple):
     ir: bytes
@@ -41,21 +43,28 @@ class Clang(NamedTuple):
     path: str
     version: int
 
-    def compile(self, recipe: Recipe, name: str, content: bytes, is_file: bool, shows_messages: bool) -> Compiled:
-        """Compile the file `name`, or else `content` under that name. Messages go to standard error or the outcome."""
+    def compile(
+        self, recipe: Recipe, name: str, content: bytes, is_file: bool, shows_messages: bool, meanwhile: Chore = None
+    ) -> Compiled:
+        """Compile the file `name`, or else `content` under that name. Messages go to standard error or the outcome.
+
+        `meanwhile` is called while clang runs.
+        """
         if not content:
             raise TranslationError(Diagnostic("the input is empty", name))
         text = None if is_file else content
         if recipe.for_noinline and NOINLINE in content + os.fsencode(" ".join(recipe.arguments)):
             recipe = Recipe((*recipe.for_noinline, *recipe.arguments), recipe.prelude)
-        compiled = self._compile(recipe, name, text, shows_messages)
+        compiled = self._compile(recipe, name, text, shows_messages, meanwhile)
         headers = filter(os.path.isfile, compiled.headers)
         if recipe.for_noinline and any(NOINLINE in Path(path).read_bytes() for path in headers):
             recipe = Recipe((*recipe.for_noinline, *recipe.arguments, "-w"), recipe.prelude)
             return self._compile(recipe, name, text, shows_messages)._replace(warnings=compiled.warnings)
         return compiled
 
-    def _compile(self, recipe: Recipe, name: str, text: bytes | None, shows_messages: bool) -> Compiled:
+    def _compile(
+        self, recipe: Recipe, name: str, text: bytes | None, shows_messages: bool, meanwhile: Chore = None
+    ) -> Compiled:
         source, given = as_input(name), b""
         if text is not None:
             spelled = re.sub(rb'[^ -~]|["\\?]', lambda byte: b"\\%03o" % byte[0][0], os.fsencode(name))
@@ -65,7 +74,7 @@ class Clang(NamedTuple):
             # The driver ignores -MD for the device side of HIP.
             listing = front_end(["-dependency-file", str(depfile), "-MT", "module", "-sys-header-deps"])
             command = [*self.command(recipe, prelude), *listing, source]
-            done = run(command, given, None if shows_messages else subprocess.PIPE)
+            done = run(command, given, None if shows_messages else subprocess.PIPE, meanwhile)
             messages = _diagnostics(done.stderr or b"")
             # An application that ignores SIGCHLD sees no status.
             if done.returncode or not done.stdout:
@@ -138,11 +147,22 @@ def _failure(message: str, *notes: str) -> TranslationError:
     return TranslationError(Diagnostic(message, "llspv", notes=notes))
 
 
-def run(command: Sequence[str], text: bytes, stderr: int | None) -> subprocess.CompletedProcess[bytes]:
+def run(
+    command: Sequence[str], text: bytes, stderr: int | None, meanwhile: Chore = None
+) -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(command, input=text, stdout=subprocess.PIPE, stderr=stderr, check=False)
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr)
     except OSError as error:
         raise _failure(f"cannot run '{command[0]}': {error.strerror}") from None
+    with process:
+        try:
+            if meanwhile:
+                meanwhile()
+            output, messages = process.communicate(text)
+        except BaseException:
+            process.kill()
+            raise
+    return subprocess.CompletedProcess(command, process.returncode, output, messages)
 
 
 def _prerequisites(depfile: bytes) -> list[str]:

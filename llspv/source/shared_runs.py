@@ -17,7 +17,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..system import WINDOWS
-from .clang import NEWEST_BITCODE, NOINLINE, Clang, Compiled, as_input, front_end, prelude_file, run
+from .clang import NEWEST_BITCODE, NOINLINE, Chore, Clang, Compiled, as_input, front_end, prelude_file, run
 from .recipes import Recipe
 
 # Earlier releases know images and samplers by their types' names, and LLVM renames a type that it has seen before.
@@ -47,13 +47,13 @@ class SharedRuns:
             if recipe.can_share_a_run:
                 self._waiting.setdefault(recipe, {})[name] = None
 
-    def take(self, name: str, recipe: Recipe) -> Compiled | None:
+    def take(self, name: str, recipe: Recipe, meanwhile: Chore = None) -> Compiled | None:
         """None if the file needs a run of its own."""
         waiting = self._waiting.get(recipe, {})
         if name in waiting and len(names := list(dict.fromkeys([name, *islice(waiting, self._length)]))) > 1:
             for each in names:
                 del waiting[each]
-            compiled = dict(_compile_together(self._clang, recipe, names))
+            compiled = dict(_compile_together(self._clang, recipe, names, meanwhile))
             self._ready |= {(each, recipe): result for each, result in compiled.items()}
             self._length = _LATER_RUNS
             if 2 * len(compiled) <= len(names):
@@ -61,14 +61,17 @@ class SharedRuns:
         return self._ready.pop((name, recipe), None)
 
 
-def _compile_together(clang: Clang, recipe: Recipe, names: list[str]) -> Iterator[tuple[str, Compiled]]:
+def _compile_together(
+    clang: Clang, recipe: Recipe, names: list[str], meanwhile: Chore
+) -> Iterator[tuple[str, Compiled]]:
     with prelude_file(recipe) as prelude:
         words = ["-header-include-file", "/dev/stderr", "-sys-header-deps"]
         # The graph leaves the system root off each path, and by default that is `/`.
         words += ["-dependency-dot", "/dev/stderr", "-isysroot", ""]
         # The driver would start a process for each input, so all but the last go to the front end directly.
         words += map(as_input, names[:-1])
-        done = run([*clang.command(recipe, prelude), *front_end(words), as_input(names[-1])], b"", subprocess.PIPE)
+        command = [*clang.command(recipe, prelude), *front_end(words), as_input(names[-1])]
+        done = run(command, b"", subprocess.PIPE, meanwhile)
     # Each input's report lists clang's own header, the prelude, its other headers among any messages, and their graph.
     opening, prelude_line, _ = done.stderr.partition(os.fsencode(prelude) + b"\n")
     reports = done.stderr.split(opening + prelude_line)[1:] if prelude_line else []
