@@ -2,13 +2,34 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-# For a function or variable that a module uses and does not define.
-UNDEFINED_REMEDY = (
-    "if another file defines it, pass both with --link; if it is `inline`, clang wrote no body for it: "
-    "make it `static inline`, or give llspv the source"
-)
+LINK_REMEDY: Final = "pass the file that defines it too, with --link"
+_HOSTED: Final = (
+    "abort", "calloc", "exit", "fflush", "fputs", "free", "malloc", "qsort", "realloc", "strcmp", "strcpy", "strlen",
+)  # fmt: skip
+# The mangled operators new, new[], delete and delete[].
+_ALLOCATORS: Final = ("_Znw", "_Zna", "_Zdl", "_Zda")
+
+
+def undefined_remedy(name: str, variadic: bool) -> str:
+    """For a function that a module calls and does not define."""
+    if name in ("fprintf", "snprintf", "sprintf"):
+        return "a device has only printf: print with that, or store the values and let the host format them"
+    if variadic:
+        return "SPIR-V has no variadic functions but printf: declare its parameters, and define it"
+    if name.lstrip("_").removeprefix("sig") in ("setjmp", "longjmp"):
+        return "a device cannot jump out of a call: return a status instead"
+    if name in _HOSTED or name.startswith(_ALLOCATORS):
+        return "a device has no C library and no heap: define it yourself, or let the host do this"
+    if name.startswith("__"):
+        return f"it is probably part of a compiler's run-time library, which a device lacks: {LINK_REMEDY}"
+    if name.startswith("_Z"):
+        return f"if it is meant to be a built-in, none has these parameters; otherwise {LINK_REMEDY}"
+    return (
+        "if another file defines it, pass both with --link; if it is `inline`, clang wrote no body for it: "
+        "make it `static inline`, or give llspv the source"
+    )
 
 
 class Diagnostic(NamedTuple):
@@ -59,3 +80,8 @@ class Unsupported(Exception):
             self.at = at
         if self.function is None:
             self.function = function
+
+
+def undefined_call(name: str, variadic: bool) -> Unsupported:
+    """Where nothing can be linked later."""
+    return Unsupported(f"the function '{name}' is called but not defined", undefined_remedy(name, variadic))

@@ -225,8 +225,9 @@ def _diagnostic(error: Unsupported, name: str) -> Diagnostic:
     context = ""
     notes = [error.remedy]
     if isinstance(function, Function):
-        own_name = function.name.removeprefix("llspv.body.").removeprefix("__clang_ocl_kern_imp_")
-        is_kernel = function.execution_model or own_name != function.name
+        face = function.module.functions.get(function.name.removeprefix("llspv.body."), function)
+        own_name = face.name.removeprefix("llspv.body.").removeprefix("__clang_ocl_kern_imp_")
+        is_kernel = face.execution_model or own_name != face.name
         kind = "shader" if "hlsl.shader" in function.attributes else "kernel" if is_kernel else "function"
         context = f"in {kind} '{own_name}': "
         location = location or function.location

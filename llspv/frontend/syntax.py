@@ -224,6 +224,8 @@ class Parser:
         return Aggregate(type, elements) if elements else Null(type)
 
     def _expression(self, type: Type, op: str) -> Value:
+        if op == "blockaddress":
+            raise Unsupported("computed goto is not supported, and 'blockaddress' is a label's address", "use a switch")
         if op not in CASTS and op not in _EXPRESSIONS:
             raise Unsupported(f"the constant '{op}' is not supported", "use plain data and direct calls")
         result = Instruction("ptrtoint" if op == "ptrtoaddr" else op, type, [])

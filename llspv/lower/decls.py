@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from .. import spirv
-from ..diagnostics import Unsupported
+from ..diagnostics import Unsupported, undefined_call
 from ..ir import types
 from ..ir.constants import Address, Aggregate, Null, Scalar, SpecConstant, Undef, i32, zero
 from ..ir.types import Decoration, Type
@@ -15,7 +15,6 @@ from ..spirv import grammar
 from ..spirv.encoding import Operand
 from ..target import Target
 from .function_pointers import plain_entry
-from .imports import likely_cause
 from .types import TypeTable
 
 _PARAMETER_ATTRIBUTES: Final = {
@@ -263,7 +262,7 @@ class Decls:
         if found is not None:
             return found
         if not function.blocks and (self.target.shader or function.variadic):
-            raise Unsupported(f"the function '{function.name}' is called but not defined", likely_cause(function))
+            raise undefined_call(function.name, function.variadic)
         if len(function.arguments) > _MAX_PARAMETERS:
             message = f"there are more than SPIR-V's {_MAX_PARAMETERS} parameters"
             raise Unsupported(message, "pass a struct", None, function)

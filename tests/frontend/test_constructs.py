@@ -22,7 +22,9 @@ REFUSED = {
     "module-level inline assembly": kernel("ret void", 'module asm "nop"'),
     "'callbr'": kernel('callbr void asm "", "!i"() to label %a [label %b]\na: ret void\nb: ret void'),
     "'indirectbr'": kernel("indirectbr ptr %p, [label %a]\na: ret void", arguments="ptr %p"),
-    "'blockaddress'": kernel("store ptr blockaddress(@k, %a), ptr addrspace(1) %out\nbr label %a\na: ret void"),
+    "computed goto is not supported, and 'blockaddress'": kernel(
+        "store ptr blockaddress(@k, %a), ptr addrspace(1) %out\nbr label %a\na: ret void"
+    ),
     "'invoke'": kernel(
         "invoke void @f() to label %a unwind label %b\na: ret void\nb: %l = landingpad i32 cleanup\nresume i32 %l",
         PERSONALITY,

@@ -222,6 +222,33 @@ def test_an_import_beside_a_kernel_gets_a_warning():
 
 
 @pytest.mark.parametrize(
+    ("name", "declaration", "call", "cause"),
+    [
+        ("calloc", "ptr @calloc(i64, i64)", "ptr @calloc(i64 1, i64 4)", "no heap"),
+        ("sprintf", "i32 @sprintf(ptr, ...)", "i32 (ptr, ...) @sprintf(ptr %a)", "only printf"),
+        ("_setjmp", "i32 @_setjmp(ptr)", "i32 @_setjmp(ptr %a)", "return a status"),
+    ],
+)
+def test_a_shader_names_an_undefined_function_and_its_cause(name, declaration, call, cause):
+    ir = f"""declare {declaration}
+    define spir_kernel void @k() {{
+      %a = alloca i64
+      %r = call {call}
+      store volatile {call.split()[0]} %r, ptr %a
+      ret void
+    }}"""
+    with pytest.raises(llspv.TranslationError, match=f"(?s)'{name}' is called but not defined.*{cause}"):
+        llspv.translate(ir, target_env="vulkan1.3")
+
+
+def test_an_export_that_can_trap_is_not_called_a_kernel():
+    source = """void missing(void); void check(int x) { if (x) __builtin_trap(); missing(); }
+    kernel void k(global int *p) { check(*p); }"""
+    (warning,) = llspv.translate(compile_cl(source, level="O0")).warnings
+    assert "in function 'check'" in str(warning)
+
+
+@pytest.mark.parametrize(
     ("environment", "clang"), [("opencl", 14), ("opencl", 22), ("vulkan1.3", 19), ("opengl4.6", 19)]
 )
 def test_the_layout_tells_how_each_argument_is_declared(environment, clang):

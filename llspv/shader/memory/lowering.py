@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Final
 
-from ...diagnostics import UNDEFINED_REMEDY, Unsupported
+from ...diagnostics import Unsupported, undefined_call
 from ...ir.builder import DROP, Builder, Rule, rewrite
 from ...ir.constants import i32
 from ...ir.dead_code import remove_dead_code
@@ -53,8 +53,9 @@ class FunctionLowering:
         rules = self._rules() | more_rules
         for use in self.facts.uses:
             if use.op == "call" and use.callee is not None and not use.callee.blocks:
-                message = f"the function '{use.callee.name}' is called but not defined"
-                raise Unsupported(message, UNDEFINED_REMEDY, use, function)
+                error = undefined_call(use.callee.name, use.callee.variadic)
+                error.locate(use, function)
+                raise error
             has_rule = use.callee in self.calls.sites if use.op == "call" else use.op in rules
             if not has_rule and use.op not in BARRIERS:
                 message = f"'{use.op}' takes a pointer, which a shader cannot pass"

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import deque
 from typing import Final
 
-from ...diagnostics import Unsupported
+from ...diagnostics import Unsupported, undefined_call
 from ...ir.constants import Constant
 from ...ir.ops import POINTER_CASTS, POINTER_STEPS, PURE_OPS, TERMINATORS
 from ...ir.types import FUNCTION, GENERIC, HAS_POINTER, LOCAL
@@ -167,6 +167,8 @@ class PointsTo:
             pointer.space, pointer.granule = instruction.type.space, 1
             facts.from_numbers.append(instruction)
             return
+        elif op == "call" and instruction.callee is not None and not instruction.callee.blocks:
+            raise undefined_call(instruction.callee.name, instruction.callee.variadic)
         else:
             raise Unsupported(f"'{op}' gives a pointer, which a shader cannot hold", "use an index instead")
         for source in sources:
