@@ -16,7 +16,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from ..system import WINDOWS
 from .clang import NEWEST_BITCODE, NOINLINE, Chore, Clang, Compiled, as_input, front_end, prelude_file, run
 from .recipes import Recipe
 
@@ -25,10 +24,11 @@ _OLDEST = 17
 # The first run is short, since it may turn out that every file has a warning.
 _FIRST_RUN, _LATER_RUNS = 4, 32
 # `noinline` needs other arguments. The rest can depend on a file that clang's list of headers leaves out.
-_NEEDS_ITS_OWN_RUN = (NOINLINE, b"__has_include", b"embed", b"dependency")
+_NEEDS_ITS_OWN_RUN = (NOINLINE, b"__has_include", rb"embed\b")
 # What `#pragma clang diagnostic` sets outlasts the input.
 _AFFECTS_LATER_FILES = b"diagnostic"
-_BITCODE_MAGIC = b"BC\xc0\xde"
+# Among the messages, so that each message is known to belong to one input. Windows has no such name.
+_REPORT = "/dev/stderr"
 
 _GRAPH = re.compile(rb'(?ms)^digraph "dependencies" \{$.*?^\}\n')
 _GRAPH_LABEL = re.compile(rb'(?m)label="(.*)"\];$')
@@ -42,8 +42,7 @@ class SharedRuns:
         self._waiting: dict[Recipe, dict[str, None]] = {}
         self._ready: dict[tuple[str, Recipe], Compiled] = {}
         self._length = _FIRST_RUN
-        # Windows has no name for standard error, where the lists of headers go.
-        for name, recipe in files if _OLDEST <= clang.version <= NEWEST_BITCODE and not WINDOWS else ():
+        for name, recipe in files if _OLDEST <= clang.version <= NEWEST_BITCODE and os.path.exists(_REPORT) else ():
             if recipe.can_share_a_run:
                 self._waiting.setdefault(recipe, {})[name] = None
 
@@ -65,12 +64,12 @@ def _compile_together(
     clang: Clang, recipe: Recipe, names: list[str], meanwhile: Chore
 ) -> Iterator[tuple[str, Compiled]]:
     with prelude_file(recipe) as prelude:
-        words = ["-header-include-file", "/dev/stderr", "-sys-header-deps"]
+        words = ["-header-include-file", _REPORT, "-sys-header-deps"]
         # The graph leaves the system root off each path, and by default that is `/`.
-        words += ["-dependency-dot", "/dev/stderr", "-isysroot", ""]
+        words += ["-dependency-dot", _REPORT, "-isysroot", ""]
         # The driver would start a process for each input, so all but the last go to the front end directly.
         words += map(as_input, names[:-1])
-        command = [*clang.command(recipe, prelude), *front_end(words), as_input(names[-1])]
+        command = [*clang.command(recipe, prelude), "-fno-crash-diagnostics", *front_end(words), as_input(names[-1])]
         done = run(command, b"", subprocess.PIPE, meanwhile)
     # Each input's report lists clang's own header, the prelude, its other headers among any messages, and their graph.
     opening, prelude_line, _ = done.stderr.partition(os.fsencode(prelude) + b"\n")
@@ -113,16 +112,16 @@ class _Files:
         self.affect_later_inputs |= _AFFECTS_LATER_FILES in content
         # clang would look for a linked header's neighbours beside the name by which it first read that header.
         has_one_name = self._first_names.setdefault((status.st_dev, status.st_ino), path) == path
-        return has_one_name and not any(word in content for word in _NEEDS_ITS_OWN_RUN)
+        return has_one_name and not any(re.search(word, content) for word in _NEEDS_ITS_OWN_RUN)
 
 
 def _modules(stream: bytes) -> list[bytes]:
     """Bitcode is its magic number and then blocks, each with its length in its second word."""
     starts, at = [], 0
     while at < len(stream):
-        if stream.startswith(_BITCODE_MAGIC, at):
+        if stream.startswith(b"BC\xc0\xde", at):
             starts.append(at)
-            at += len(_BITCODE_MAGIC)
+            at += 4
         at += 8 + 4 * int.from_bytes(stream[at + 4 : at + 8], "little")
     return (
         [stream[start:end] for start, end in zip(starts, [*starts[1:], at], strict=False)] if at == len(stream) else []

@@ -221,3 +221,19 @@ def test_cuda_source_may_bring_its_own_declarations(cli, opencl, flag):
     assert cli("own.cu", flag, "--reflect") == (0, b"", "")
     module, layout = Path("own.spv").read_bytes(), json.loads(Path("own.spv.json").read_text())
     assert opencl.load(module, layout).run("fill", [np.zeros(1, np.int32)], 1)[0].tolist() == [7]
+
+
+def test_a_batch_shares_runs_of_clang_and_reports_as_single_runs_do(cli):
+    fake_program("bin/clang-19", f'echo >>runs\nexec {tool("clang-19")} "$@"')
+    names = [f"k{number}.cl" for number in range(9)]
+    for number, name in enumerate(names):
+        Path(f"{number}.h").write_text("#warning careful\n" * (number == 5) + f"#define VALUE {number}\n")
+        Path(name).write_text(f'#include "{number}.h"\nkernel void k(global int *p) {{ *p = VALUE; }}\n')
+    options = ["--clang", "bin/clang-19", "--out-dir", "out", "-MD", "-j1"]
+    alone = "".join(cli(name, *options).err for name in names)
+    expected = {name: Path("out", name).read_bytes() for name in listing("out")}
+    shutil.rmtree("out")
+    os.remove("runs")
+    assert cli(*names, *options) == (0, b"", alone) and alone.count("warning: careful") == 1
+    assert {name: Path("out", name).read_bytes() for name in listing("out")} == expected
+    assert Path("runs").read_text().count("\n") <= 4
