@@ -33,6 +33,7 @@ from . import amdgcn, has_odd_spaces, is_flat, nvptx, spirv
 from .dialect import WIDENING_RULES, Dialect, nothing_to_prepare
 from .openmp import START, expand_openmp
 from .pointers import define_in_named_spaces, map_spaces, refuse_short_pointers
+from .printing import printf
 from .warps import Warp, demand_width
 
 # SYCL's two kinds of unified memory are both global memory.
@@ -48,8 +49,8 @@ _DIALECTS: Final = {
     "amdgcn": amdgcn.AMDGCN,
     "spirv64-amd": amdgcn.AMDGCN._replace(spaces=_SPIR_SPACES, rules=spirv.RULES | amdgcn.AMDGCN.rules),
 }
-# The vendors' maths means the same on any target.
-_LIBRARIES: Final = nvptx.LIBRARY | amdgcn.LIBRARY
+# The vendors' maths, and C's printf, mean the same on any target.
+_LIBRARIES: Final[dict[str, Rule]] = {**nvptx.LIBRARY, **amdgcn.LIBRARY, "printf": printf}
 
 _NO_TEXTURES: Final = ("textures and surfaces", "pass the texels in a buffer, or use OpenCL C's images")
 _NO_MATRICES: Final = ("matrix instructions", "multiply tiles in shared memory")
@@ -57,6 +58,10 @@ _NO_MATRICES: Final = ("matrix instructions", "multiply tiles in shared memory")
 _REFUSALS: Final = {
     **dict.fromkeys((".tex", ".tld4", ".suld", ".sust", ".txq", ".suq", ".image", "_image_"), _NO_TEXTURES),
     **dict.fromkeys(("mma", "mfma", "matrix", "tcgen05"), _NO_MATRICES),
+    "__printf_alloc": (
+        "the functions of AMD's buffered printf",
+        "compile HIP with -mprintf-kind=hostcall, and any other language with -fno-builtin-printf",
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""The vendors' forms of `printf`, turned back into one call with a format and its arguments."""
+"""C's `printf` and the vendors' forms of it, turned into OpenCL's: one call with a literal format and its arguments."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from ..ir.builder import Builder
 from ..ir.constants import Null, known_bits
 from ..ir.datalayout import round_up
 from ..ir.offsets import constant_bytes
-from ..ir.types import F64, GENERIC, I32, I64, Type, pointer
+from ..ir.types import CONSTANT, F64, GENERIC, I32, I64, Type, pointer
 from ..ir.values import Instruction, Value
 from ..runtime.printing import call_printf
+from ..runtime.routine import uncast
 
 _CONVERSION: Final = re.compile(rb"%(?:%|([-+ #0-9.*]*)(hh|h|ll|l|z|j|t|L)?([a-zA-Z]))")
 _REMEDY: Final = "give each call to printf a literal format"
+_TOO_FEW: Final = ("printf's format asks for more arguments than it is given", "pass them")
 
 # Gives the next argument, as a value of that type.
 _Arguments = Callable[[Type], Value]
@@ -41,14 +43,14 @@ def _print_literal(b: Builder, format: bytes, take: _Arguments) -> Value:
         if b"*" in found[1]:
             raise Unsupported("printf cannot take a width or precision from an argument", "write it in the format")
         values.append(take(_type_of(found[2] or b"", found[3])))
-        length = b"l" if values[-1].type is I64 else found[2] or b"" if values[-1].type is I32 else b""
+        length = b"l" if values[-1].type is I64 else found[2] if found[2] in (b"h", b"hh") else b""
         return b"%" + found[1] + length + found[3]
 
     return call_printf(b, _CONVERSION.sub(convert, format), values)
 
 
-def _print(b: Builder, format: Value, arguments: Callable[[], _Arguments]) -> Value:
-    """LLVM may have merged calls that differ in their formats, so each literal that `format` may be gets its own."""
+def _literals(b: Builder, format: Value) -> list[tuple[Value, bytes]]:
+    """The address and text of each literal that `format` may be. There are none if it may be anything else."""
     literals: list[tuple[Value, bytes]] = []
     seen, pending = {format}, [format]
     while pending:
@@ -60,7 +62,15 @@ def _print(b: Builder, format: Value, arguments: Callable[[], _Arguments]) -> Va
         elif (text := constant_bytes(b.layout, choice)) is not None:
             literals.append((choice, text))
         else:
-            raise Unsupported("the format of this call to printf is not known here", _REMEDY)
+            return []
+    return literals
+
+
+def _print(b: Builder, format: Value, arguments: Callable[[], _Arguments]) -> Value:
+    """LLVM may have merged calls that differ in their formats, so each literal that `format` may be gets its own."""
+    literals = _literals(b, format)
+    if not literals:
+        raise Unsupported("the format of this call to printf is not known here", _REMEDY)
 
     def from_index(index: int) -> Value:
         address, text = literals[index]
@@ -70,6 +80,21 @@ def _print(b: Builder, format: Value, arguments: Callable[[], _Arguments]) -> Va
         return b.choose(is_this, lambda: _print_literal(b, text, arguments()), partial(from_index, index + 1))
 
     return from_index(0)
+
+
+def _next_operand(operands: list[Value], type: Type) -> Value:
+    if not operands:
+        raise Unsupported(*_TOO_FEW)
+    return operands.pop()
+
+
+def printf(b: Builder, call: Instruction) -> Value | None:
+    """A format in the constant address space is OpenCL's already."""
+    if call.type is not I32 or not call.operands or not call.operands[0].type.is_pointer:
+        return None
+    if uncast(call.operands[0]).type.space == CONSTANT or not _literals(b, call.operands[0]):
+        return None
+    return _print(b, call.operands[0], lambda: partial(_next_operand, call.operands[:0:-1]))
 
 
 class _Buffer:
@@ -82,7 +107,7 @@ class _Buffer:
 
     def take(self, type: Type) -> Value:
         if isinstance(self.address, Null):
-            raise Unsupported("printf's format asks for more arguments than it is given", "pass them")
+            raise Unsupported(*_TOO_FEW)
         size = self.b.layout.size(type)
         self.end = round_up(self.end, size) + size
         return self.b.load(type, self.b.byte_pointer(self.address, self.end - size))
@@ -93,9 +118,7 @@ def vprintf(b: Builder, call: Instruction) -> Value:
 
 
 def _from_word(b: Builder, words: list[Value], type: Type) -> Value:
-    if not words:
-        raise Unsupported("printf's format asks for more arguments than it is given", "pass them")
-    word = words.pop()
+    word = _next_operand(words, type)
     if isinstance(word, Instruction) and word.op in ("bitcast", "zext", "ptrtoint") and word.operands[0].type is type:
         return word.operands[0]
     if type.is_int:

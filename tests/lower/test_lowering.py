@@ -237,7 +237,7 @@ def test_a_shader_names_an_undefined_function_and_its_cause(name, declaration, c
       store volatile {call.split()[0]} %r, ptr %a
       ret void
     }}"""
-    with pytest.raises(llspv.TranslationError, match=f"(?s)'{name}' is called but not defined.*{cause}"):
+    with pytest.raises(llspv.TranslationError, match=rf"(?s)'{name}' is called but not defined.*{cause}"):
         llspv.translate(ir, target_env="vulkan1.3")
 
 
