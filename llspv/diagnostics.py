@@ -6,7 +6,8 @@ from typing import Final, NamedTuple
 
 LINK_REMEDY: Final = "pass the file that defines it too, with --link"
 _HOSTED: Final = (
-    "abort", "calloc", "exit", "fflush", "fputs", "free", "malloc", "qsort", "realloc", "strcmp", "strcpy", "strlen",
+    "_exit", "abort", "calloc", "exit", "fflush", "fputs", "free", "malloc", "qsort", "realloc", "strcmp", "strcpy",
+    "strlen",
 )  # fmt: skip
 # The mangled operators new, new[], delete and delete[].
 _ALLOCATORS: Final = ("_Znw", "_Zna", "_Zdl", "_Zda")

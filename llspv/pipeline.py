@@ -190,7 +190,7 @@ def _resolve_calls(module: Module, target: Target) -> None:
     resolve_builtins(module, target)
     if has_numbers and not target.shader:
         keep_numbers_inside(module)
-    apply_call_rules(module, target)
+    apply_call_rules(module, target, has_numbers)
 
 
 def _release(reader: Reader, output: object) -> None:

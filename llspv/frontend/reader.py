@@ -10,13 +10,13 @@ from ..caches import CACHES
 from ..diagnostics import Unsupported
 from ..ir import types
 from ..ir.calls import forward_calls
-from ..ir.constants import Aggregate
 from ..ir.types import Type
 from ..ir.values import Argument, Function, Module, Symbol, Value, Variable
 from .annotations import annotate, decorations_of, hlsl_execution_model, spelled
 from .bodies import BodyReader, Callee, ModuleScope
 from .heads import Head, linkage_of
 from .initializers import fold_initializer
+from .lifecycle import gather, listed_functions
 from .metadata import Attachments, NamedMetadata, NodeTable
 from .outline import Outline
 from .shape_cache import ShapeCache
@@ -78,9 +78,11 @@ class Reader(ModuleScope):
                 raise Unsupported(f"there is no entry point '{name}'", f"choose from: {', '.join(found) or 'none'}")
         if exports:
             self._read_exported_variables()
-        self._read_lifecycle("@llvm.global_ctors")
-        self._read_lifecycle("@llvm.global_dtors")
+        constructors = self._read_lifecycle("@llvm.global_ctors")
+        destructors = self._read_lifecycle("@llvm.global_dtors")
         self._read_pending()
+        if constructors or destructors:
+            gather(self.module, constructors, destructors, outline.header.get("source_filename", ""))
         self._read_execution_modes()
         for function in [] if exports else self.module.definitions():
             if not function.execution_model:
@@ -136,19 +138,9 @@ class Reader(ModuleScope):
                 alias.linkage, alias.result_attributes = "external", symbol.result_attributes
                 forward_calls(alias, symbol)
 
-    def _read_lifecycle(self, token: str) -> None:
-        """Global constructors and destructors are kernels for the host to run, as C++ for OpenCL has it.
-
-        They get no Initializer or Finalizer mode: Intel's runtime crashes on those, and Vulkan has neither.
-        """
+    def _read_lifecycle(self, token: str) -> list[Function]:
         line = self.outline.variables.get(token)
-        if line is None:
-            return
-        table = Parser(tokenize(line, line.index("[")), self).typed_constant()
-        for row in table.elements if isinstance(table, Aggregate) else []:
-            function = row.elements[1] if isinstance(row, Aggregate) else None
-            if isinstance(function, Function):
-                function.execution_model = "Kernel"
+        return [] if line is None else listed_functions(Parser(tokenize(line, line.index("[")), self).typed_constant())
 
     def _read_execution_modes(self) -> None:
         for node in self.module.metadata.get("spirv.ExecutionMode"):

@@ -9,6 +9,7 @@ from ..diagnostics import Unsupported
 from ..ir.types import VOID
 from ..ir.values import Function, Module
 from ..options import Options
+from ..spirv.errors import CycleError
 from ..target import Target
 from .body import BodyWriter
 from .decls import Decls, is_export, utf8_name
@@ -36,8 +37,12 @@ def lower_module(
 ) -> tuple[spirv.Module, bytes]:
     output = spirv.Module(target.min_version, target.max_version, target.allows)
     try:
-        _ModuleWriter(Decls(module, output, target, options), describer or Describer()).write()
+        decls = Decls(module, output, target, options)
+        _ModuleWriter(decls, describer or Describer()).write()
         return output, output.to_bytes()
+    except CycleError as cycle:
+        variable = next(each for each, result in decls.variables.items() if result in cycle.ids)
+        raise Unsupported(cycle.message, "start that pointer as null, and set it in a kernel", variable) from None
     except spirv.BuildError as error:
         raise explain(error, target) from None
 

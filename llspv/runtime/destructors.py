@@ -19,6 +19,7 @@ from .routine import uncast
 
 _REGISTRARS: Final = ("__cxa_atexit", "atexit")
 _CONSTRUCTORS: Final = "_GLOBAL__sub_I_"
+_DESTRUCTORS: Final = "_GLOBAL__sub_D_"
 _REMEDY: Final = "define the object at namespace scope without 'static', or compile with -fno-c++-static-destructors"
 
 
@@ -108,8 +109,14 @@ def _destroy(b: Builder, registration: _Registration) -> Value:
 
 def _add_kernel(module: Module, registrations: list[_Registration], count: Variable, due: Variable) -> None:
     """It is named after the constructors' kernel, so that the kernels of linked modules differ."""
-    names = sorted([each.name for each in module.entry_points()], key=lambda name: not name.startswith(_CONSTRUCTORS))
-    name = "_GLOBAL__sub_D_" + (names or [registrations[0].caller.name])[0].removeprefix(_CONSTRUCTORS)
+    names = [each.name for each in module.entry_points()] or [registrations[0].caller.name]
+    model = min(names, key=lambda name: not name.startswith((_CONSTRUCTORS, _DESTRUCTORS)))
+    name = _DESTRUCTORS + model.removeprefix(_CONSTRUCTORS).removeprefix(_DESTRUCTORS)
+    # Functions with the attribute `destructor` may have this kernel already. They run after the objects' destructors.
+    last_of_all = module.functions.get(name)
+    if last_of_all is not None:
+        last_of_all.name, last_of_all.linkage, last_of_all.execution_model = f"llspv.body.{name}", "internal", ""
+        module.functions[last_of_all.name] = last_of_all
     kernel = module.functions[name] = Function(module, name, VOID, [])
     kernel.execution_model, kernel.blocks = "Kernel", [Block()]
     b = Builder(kernel, kernel.blocks[0])
@@ -122,6 +129,8 @@ def _add_kernel(module: Module, registrations: list[_Registration], count: Varia
 
     noted = b.emit("atomicrmw", I32, count, i32(0), detail="xchg", numbers=(DEVICE, RELAXED), align=4)
     b.loop([b.emit("llvm.umin", I32, noted, i32(len(cases)))], lambda state: b.compare("ne", state[0], 0), step)
+    if last_of_all is not None:
+        b.call(last_of_all)
     b.ret()
 
 

@@ -8,7 +8,7 @@ from typing import Final
 from . import grammar
 from .assembler import Assembler
 from .encoding import Operand
-from .errors import BuildError
+from .errors import BuildError, CycleError
 from .packed import PackedWords
 
 _LABEL: Final = 2 << 16 | 248
@@ -108,7 +108,8 @@ def reachable(decls: dict[int, Decl], roots: Iterable[int]) -> list[Decl]:
                 stack.append((decl, iter(decl.dependencies)))
                 break
             elif not finished[result] and not isinstance(decl, Function) and not isinstance(user, Function):
-                raise BuildError("a global variable's initialiser leads back to its own address")
+                path = [each.id for each, _ in stack]
+                raise CycleError(path[path.index(result) :])
         else:
             stack.pop()
             finished[user.id] = True

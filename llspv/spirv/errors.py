@@ -14,3 +14,11 @@ class BuildError(Exception):
         self.message = message
         self.extensions = extensions
         self.version = version
+
+
+class CycleError(BuildError):
+    """`ids` are those of the variables and constants that lead round."""
+
+    def __init__(self, ids: list[int]) -> None:
+        super().__init__("a global variable's initialiser leads back to its own address")
+        self.ids = ids

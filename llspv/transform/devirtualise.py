@@ -121,7 +121,8 @@ class _Devirtualiser:
             slots = (
                 [_ANY_SLOT] if points is None else [position - point for point in sorted(points) if point <= position]
             )
-            return Address(value.type, None, self._number(value.base, slots) + value.offset)
+            number = self._number(value.base, slots) + value.offset
+            return Address(value.type, None, number) if value.type.is_pointer else constant(value.type, number)
         if not isinstance(value, Aggregate) or all(isinstance(element, Scalar) for element in value.elements):
             return value
         starts = [position + self.module.layout.offset(value.type, index) for index in range(value.type.count)]

@@ -55,7 +55,7 @@ REFUSED = {
     "data layout has 'E'": 'target datalayout = "E"',
     "data layout has 'i64:32'": 'target datalayout = "e-i64:32"',
     "'xor' of an address": "@a = addrspace(1) global i64 xor (i64 ptrtoint (ptr addrspace(1) @a to i64), i64 1)",
-    "leads back to its own address": "@a = addrspace(1) global ptr addrspace(1) @a",
+    "in 'a': a global variable's initialiser leads back": "@a = addrspace(1) global ptr addrspace(1) @a",
     "must be UTF-8": r'define spir_kernel void @"caf\E9"() { ret void }',
     "nests more than": stores("[1 x " * 200 + "i8" + "]" * 200),
     "outlive an iteration": kernel(

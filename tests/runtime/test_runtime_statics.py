@@ -81,6 +81,34 @@ def test_destructors_run_in_a_kernel_last_first(device, level):
     assert program.run("read", [np.zeros(1, np.int32)])[0][0] == 954621
 
 
+LIFECYCLE = """
+volatile int trail;
+int note(int digit) { return trail = trail * 10 + digit; }
+template <class T> struct Holder { static int value; };
+template <class T> int Holder<T>::value = note(3);
+template struct Holder<int>;
+[[gnu::constructor(300)]] void second() { note(2); }
+[[gnu::constructor(200)]] void first() { note(1); }
+[[gnu::destructor(200)]] void last() { note(7); }
+[[gnu::destructor(300)]] void last_but_one() { note(6); }
+extern "C" [[clang::device_kernel]] void read(int *o) { *o = trail; }"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    ("objects", "trail"), [("", 12367), ("struct C { C() { note(4); } ~C() { note(5); } } c;", 1234567)]
+)
+def test_all_constructors_share_one_kernel_and_all_destructors_another(device, level, objects, trail, tmp_path):
+    path = tmp_path / "my file.cpp"
+    path.write_text(LIFECYCLE + objects)
+    program = device.build(run_tool("clang-22", "--target=spirv64", level, "-S", "-emit-llvm", "-o-", path))
+    names = ["_GLOBAL__sub_I_my_file.cpp", "_GLOBAL__sub_D_my_file.cpp"]
+    assert {kernel["name"] for kernel in program.layout["kernels"]} == {*names, "read"}
+    for name in names:
+        program.run(name, [])
+    assert program.run("read", [np.zeros(1, np.int32)])[0][0] == trail
+
+
 @pytest.mark.parametrize(
     ("declarations", "flags", "message"),
     [("static C a;", [], "which object"), ("C a;", ["-fno-use-cxa-atexit"], "deleted the body")],

@@ -122,3 +122,21 @@ def test_tail_recursion_runs(opencl):
 def test_recursion_is_refused_in_a_shader():
     with pytest.raises(llspv.TranslationError, match=r"recursion into '\w+' is not supported in a shader"):
         llspv.translate(compile_cl(RECURSIVE), target_env="vulkan1.3")
+
+
+def test_recursion_that_is_only_apparent_is_explained():
+    source = """int (*volatile hook)(int); int inner(int x) { return x + 1; } int outer(int x) { return hook(x); }
+    [[clang::device_kernel]] void k(int *p) { int (*volatile start)(int) = outer; hook = inner; *p = start(*p); }"""
+    with pytest.raises(llspv.TranslationError, match=r"(?s)recursion into 'outer'.*give it other parameters"):
+        llspv.translate_source(source, language="c", target_env="vulkan1.3")
+
+
+def test_pointers_to_members_in_an_initialiser(opencl):
+    source = """struct A { int v; int up() { return v + 1; } int triple() { return v * 3; } };
+    int (A::*members[])() = {&A::up, &A::triple};
+    extern "C" [[clang::device_kernel]] void k(int *p) {
+      A a{5};
+      for (int i = 0; i < 2; i++) p[i] = (a.*members[p[i]])();
+    }"""
+    ir = run_tool("clang-22", "-xc++", "--target=spirv64", "-S", "-emit-llvm", "-o-", "-", stdin=source.encode())
+    assert opencl.run(ir, "k", [np.int32([1, 0])])[0].tolist() == [15, 6]
