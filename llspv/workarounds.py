@@ -61,6 +61,11 @@ WORKAROUNDS = {
         "Applies a variable's NonWritable to all of its type, and takes such memory for constant even if Aliased",
         "shader/memory/test_memory_workarounds.py",
     ),
+    "long-ladders": Workaround(
+        *_LAVAPIPE,
+        "Ignores the conditions of the branches that follow 80 early exits, as llvmpipe does",
+        "structurize/test_control_flow.py",
+    ),
     "stray-loads": Workaround(
         *_LAVAPIPE,
         "Performs a load in a branch that no lane takes, and crashes if its address is wild",

@@ -9,6 +9,7 @@ from ..target import Target
 from .blocks import Writer, read_graph
 from .convergence import Convergence
 from .graph import Flow
+from .ladders import MOST_RUNGS, loop_long_ladders
 from .normalize import normalize
 from .placement import Placement
 from .repair import Repair
@@ -25,6 +26,9 @@ def structurize(function: Function, convergence: Convergence, target: Target) ->
     order_blocks(function)
     if arrange_returns(function, target.works_round("aggregate-returns")):
         order_blocks(function)
+    is_long = target.shader and len(function.blocks) > MOST_RUNGS
+    if is_long and convergence.is_compute and target.works_round("long-ladders"):
+        loop_long_ladders(function)
     nodes = {block: node for node, block in enumerate(function.blocks)}
     graph = read_graph(function, nodes, convergence)
     try:

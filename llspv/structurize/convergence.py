@@ -17,6 +17,7 @@ class Convergence:
 
     def __init__(self, module: Module) -> None:
         definitions = module.definitions()
+        self.is_compute = {function.execution_model for function in definitions} - {""} == {"GLCompute"}
         used = {op for function in definitions for op in function.ops}
         # What is called through a pointer, or defined elsewhere, may hold a barrier.
         self._ops = {op: BARRIER if op == "callindirect" else properties(op) & _CONVERGENT for op in used}

@@ -9,21 +9,21 @@ from ..ir.values import Block, Function, Instruction, Value
 
 def arrange_returns(function: Function, joins_aggregates: bool) -> bool:
     """Returns whether any edge changed."""
-    joins = joins_aggregates and function.result.kind in ("struct", "array")
-    return _join_returns(function) if joins else _split_returns(function)
+    if joins_aggregates and function.result.kind in ("struct", "array"):
+        # A phi that is made here, not by the driver, can be split into its leaves.
+        return join_returns(function, [block for block in function.blocks if block.instructions[-1].op == "ret"])
+    return _split_returns(function)
 
 
-def _join_returns(function: Function) -> bool:
-    """The workaround "aggregate-returns": a phi that is made here, not by the driver, can be split into its leaves."""
-    blocks = [block for block in function.blocks if block.instructions[-1].op == "ret"]
+def join_returns(function: Function, blocks: list[Block]) -> bool:
     if len(blocks) < 2:
         return False
-    results = [block.instructions.pop().operands[0] for block in blocks]
+    results = [operand for block in blocks for operand in block.instructions.pop().operands]
     last = Block()
     for block in blocks:
         Builder(function, block).jump(last)
     builder = Builder(function, last)
-    builder.ret(builder.phi(results, blocks))
+    builder.ret(*([builder.phi(results, blocks)] if results else []))
     return True
 
 

@@ -1,6 +1,7 @@
 """Structured kernels on real drivers, which run work-items in lockstep and so show where they fail to meet."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 from support import FIXTURES, compile_cl
 
@@ -62,3 +63,19 @@ def test_loop_hints_reach_the_module(device):
     listing = device.translate(compile_cl(source), workarounds="-dont-unroll").assembly()
     merges = [line for line in listing.splitlines() if "OpLoopMerge" in line]
     assert [line.split()[-1] for line in merges] == ["DontUnroll"]
+
+
+@pytest.mark.parametrize(("ending", "level"), [("return 0", "O2"), ("__builtin_trap()", "O0")])
+def test_a_hundred_early_exits(any_device, ending, level):
+    steps = "".join(f"if (in[0] + i == {n}) {ending}; out[i]++;" for n in range(100))
+    source = f"""
+    __attribute__((noinline)) int count(volatile global int *out, global int *in, int i) {{ {steps} return 1; }}
+    kernel void k(volatile global int *out, global int *in) {{
+        int i = get_global_id(0);
+        {steps.replace("return 0", "return")}
+        if (i & 1) out[i] = -count(out, in, i);
+    }}"""
+    ir = compile_cl(source, level=level)
+    out = any_device.run(ir, "k", [np.zeros(8, np.int32), np.int32([96])], 8, 8)[0]
+    assert list(out) == [96, 97, 98, 99, 100, -1, 100, -1]
+    assert "OpLoopMerge" not in any_device.translate(ir, workarounds="-long-ladders").assembly()
