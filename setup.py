@@ -18,12 +18,12 @@ INTERPRETED.add("llspv/spirv/tables.py")
 # By default a function may be replaced at load time, so the compiler can neither inline it nor call it directly.
 SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]
 # Optimising takes most of an install's time, so it is spent on the loops that see each instruction of a kernel.
-# The rest of the code gains most of its speed from being compiled at all.
+# These are the starts of modules' names. The rest gains most of its speed from being compiled at all.
 OPTIMISED = """
-    frontend.bodies frontend.lines frontend.shape_cache frontend.heads frontend.outline frontend.syntax
-    ir.values ir.builder ir.cfg ir.dominators ir.dead_code ir.ops ir.types transform.promote structurize
-    legalize.operations legalize.storage lower.body lower.pointees lower.decls legalize.constructs
-    spirv frontend.reader frontend.metadata builtins.catalog
+    frontend.bodies frontend.heads frontend.lines frontend.metadata frontend.outline frontend.reader frontend.shape
+    frontend.syntax ir.builder ir.calls ir.cfg ir.constants ir.data ir.dead_code ir.dominators ir.ops ir.types ir.values
+    transform.promote transform.split builtins.call builtins.catalog builtins.handles legalize.constructs
+    legalize.intrinsics legalize.operations legalize.phis legalize.storage structurize lower spirv
 """
 
 

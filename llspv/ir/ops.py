@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from .types import VOID
 from .values import VOLATILE, Instruction
 
 # Properties.
@@ -161,4 +162,6 @@ def is_pure(instruction: Instruction) -> bool:
         return True
     if op == "load":
         return not instruction.flags & VOLATILE
+    if instruction.type is VOID:
+        return False
     return op.startswith(("ocl.", "glsl.")) and not any(operand.type.is_pointer for operand in instruction.operands)

@@ -243,10 +243,9 @@ class Function(Symbol):
 
 
 def resolve_operands(instruction: Instruction) -> None:
-    operands = instruction.operands
-    for index in range(len(operands)):
-        if operands[index].replacement is not None:
-            operands[index] = resolve(operands[index])
+    for index, operand in enumerate(instruction.operands):
+        if operand.replacement is not None:
+            instruction.operands[index] = resolve(operand)
 
 
 def resolve(value: Value) -> Value:

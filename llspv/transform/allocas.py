@@ -23,7 +23,8 @@ def check_allocas(function: Function) -> None:
         if alloca.type.space != FUNCTION:
             message = "an 'alloca' outside the private address space is not supported"
             raise Unsupported(message, "allocate in address space 0, and cast the address", alloca, function)
-    if allocas:
+    # Nothing branches to the first block, which is where front ends put nearly all of them.
+    if allocas and allocas[-1] not in function.blocks[0].instructions:
         _refuse_across_iterations(function)
 
 

@@ -75,6 +75,10 @@ class _Variable:
         self.load_nodes: list[int] = []
 
 
+def _is_alloca(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.op == "alloca"
+
+
 def _whole_variables(function: Function) -> tuple[dict[Value, _Variable], bool]:
     """The allocas of scalars and vectors that are only loaded and stored as such, and whether there are others."""
     variables: dict[Value, _Variable] = {}
@@ -84,19 +88,21 @@ def _whole_variables(function: Function) -> tuple[dict[Value, _Variable], bool]:
         for instruction in block.instructions:
             op, operands = instruction.op, instruction.operands
             if op == "load" or op == "store":
-                address, type = operands[-1], instruction.type if op == "load" else operands[0].type
-                if isinstance(address, Instruction) and (instruction.flags & VOLATILE or address.source is not type):
+                is_load = op == "load"
+                address, type = operands[0 if is_load else 1], instruction.type if is_load else operands[0].type
+                is_partial = isinstance(address, Instruction) and address.source is not type
+                if (is_partial or instruction.flags & VOLATILE) and _is_alloca(address):
                     others.append(address)
-                if op == "store" and type.is_pointer:
+                if type.is_pointer and not is_load and _is_alloca(operands[0]):
                     others.append(operands[0])
             elif op == "alloca":
                 count += 1
                 kind = instruction.source.kind
                 if kind != "struct" and kind != "array" and not instruction.decorations:
                     variables[instruction] = _Variable(instruction)
-            elif op not in LIFETIMES:
+            else:
                 for operand in operands:
-                    if operand.type.is_pointer:
+                    if operand.type.is_pointer and _is_alloca(operand) and op not in LIFETIMES:
                         others.append(operand)
     for other in others:
         variables.pop(other, None)
@@ -144,7 +150,7 @@ class _Promotion:
             elif op == "alloca":
                 variable = variables.get(instruction)
             else:
-                variable = variables.get(operands[-1]) if op in LIFETIMES else None
+                variable = variables.get(operands[-1]) if instruction.callee is not None and op in LIFETIMES else None
             if variable is None:
                 kept.append(instruction)
         block.instructions = kept
