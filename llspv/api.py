@@ -130,7 +130,7 @@ def target_of(options: Options) -> Target:
 
 
 def warm_up() -> None:
-    """Start LLVM's process and load every pass now, rather than in the first call."""
+    """Start LLVM's process and load the passes that most kernels need now, rather than in the first call."""
     kernel = """define spir_kernel void @spin(i32 %n) {
         br label %again
         again: %more = icmp eq i32 %n, 0
