@@ -76,10 +76,10 @@ def _expand(function: Function, rules: dict[str, Rule]) -> None:
 
 
 def _rename(function: Function, renames: dict[str, str]) -> None:
-    """The commonest intrinsics differ from an OpenCL.std instruction only in name, and need no rewrite."""
+    """`frem` and the commonest intrinsics differ from an OpenCL.std instruction only in name, so need no rewrite."""
     for block in function.blocks:
         for instruction in block.instructions:
-            name = None if instruction.callee is None else renames.get(instruction.op)
+            name = renames.get(instruction.op)
             if name is not None:
                 instruction.op, instruction.callee, instruction.numbers = name, None, ()
     for op in [op for op in function.ops if op in renames]:
