@@ -78,11 +78,12 @@ def split_words(text: str, place: str, windows: bool = WINDOWS) -> list[str]:
     """
     if windows:
         text = re.sub(r"""\\++(?!")|'""", lambda plain: re.sub(".", r"\\\g<0>", plain[0]), text)
-    quoted = r"""  "((?: [^"\\]++ | \\. )*+)"  |  '((?: [^'\\]++ | \\. )*+)'  """
+    # Atomic groups, because Python before 3.11.5 mismatches a possessive repeat of a group.
+    quoted = r"""  "((?> (?: [^"\\]++ | \\. )* ))"  |  '((?> (?: [^'\\]++ | \\. )* ))'  """
     markup = re.compile(rf"(\\.) | {quoted}", re.VERBOSE | re.DOTALL)
     text = re.sub(r"(?s)\\\r?\n|(\\.)", r"\1", text)
     words = []
-    for word in re.finditer(rf"""(?xsa) ((?: [^\s\\"']++ | \\. | {quoted} )++)  |  ["']""", text):
+    for word in re.finditer(rf"""(?xsa) ((?> (?: [^\s\\"']++ | \\. | {quoted} )+ ))  |  ["']""", text):
         if not word[1]:
             line = text.count("\n", 0, word.start()) + 1
             raise OptionError(f"{place} has a {word[0]} on line {line} that is never closed")
