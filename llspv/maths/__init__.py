@@ -29,6 +29,10 @@ def expand_maths(module: Module, target: Target) -> None:
     for function in module.definitions():
         fuse_products(function)
         rewrite(function, chosen)
+        if "ocl.sin" in function.ops and "ocl.cos" in function.ops:
+            from .trigonometric import share_reductions
+
+            share_reductions(function)
     rules = with_workarounds(_library_rules(module) | guard_rules(module, target), target)
     rewrite_module(module, rules)
 

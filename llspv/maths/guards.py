@@ -13,7 +13,7 @@ from typing import Final
 from ..ir.builder import Builder, Rule
 from ..ir.constants import Aggregate, Null, Scalar
 from ..ir.expr import Expr, map_lanes, select
-from ..ir.types import F16
+from ..ir.types import F16, F32
 from ..ir.values import APPROXIMATE, NO_INFS, NO_NANS, Function, Instruction, Module, Value
 from ..target import Target
 from .floats import NAN, SIGN, divide, from_words, top_word, with_top_word, words
@@ -37,18 +37,28 @@ def _is_number(value: Value) -> bool:
     if isinstance(value, Aggregate):
         return all(_is_number(lane) for lane in value.elements)
     if isinstance(value, Instruction):
-        return value.op in ("sitofp", "uitofp") or (value.op == "select" and value.flags & NO_NANS != 0)
+        return value.op in ("sitofp", "uitofp") or (value.op in ("select", "bitcast") and value.flags & NO_NANS != 0)
     return isinstance(value, Null) or (isinstance(value, Scalar) and not math.isnan(value.real))
+
+
+def _is_unsigned(value: Value) -> bool:
+    """Whether it is a constant float without a sign bit."""
+    if isinstance(value, Aggregate):
+        return all(_is_unsigned(lane) for lane in value.elements)
+    return value.type.scalar is F32 and (isinstance(value, Null) or (isinstance(value, Scalar) and value.bits < SIGN))
 
 
 def _extreme(x: Expr, y: Expr, predicate: str, may_be_nan: bool = True) -> Expr:
     """The operand that `predicate` prefers. A NaN loses to a number."""
     if _is_number(x.value):
         x, y = y, x
-    wins = x.compare(predicate, y)
     if may_be_nan and not _is_number(y.value):
-        return select(wins | y.test("OpIsNan"), x, y)
-    result = select(wins, x, y)
+        return select(x.compare(predicate, y) | y.test("OpIsNan"), x, y)
+    if _is_number(x.value) and (_is_unsigned(x.value) or _is_unsigned(y.value)):
+        # Unless both are negative, two numbers are in the order of their bits as signed integers.
+        result = top_word(x).apply("glsl.SMin" if predicate == "olt" else "glsl.SMax", top_word(y)).bitcast(x.type)
+    else:
+        result = select(x.compare(predicate, y), x, y)
     if isinstance(result.value, Instruction) and _is_number(y.value):
         result.value.flags |= NO_NANS
     return result

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from ..ir.builder import Rule
+from ..ir.builder import Builder, Rule, rewrite
 from ..ir.expr import Expr, select
+from ..ir.values import Block, Function, Instruction, Value
 from .coefficients import COS, SIN, TAN
 from .floats import INF, fabs, mad, odd_series, polynomial, times_sign, top_word, with_top_word
 from .reduction import reduce_angle, reduce_half_turns
-from .routine import per_lane, shared, with_pointer
+from .routine import per_lane, shared, widened, with_pointer
 
 
 @shared("sine")
@@ -39,6 +40,27 @@ def _cos(x: Expr) -> Expr:
 def _sincos(x: Expr) -> tuple[Expr, Expr]:
     rest, quadrant = reduce_angle(fabs(x)).split()
     return times_sign(_sine(rest, quadrant), x), _sine(rest, quadrant + 1)
+
+
+def share_reductions(function: Function) -> None:
+    """A sine and a cosine of one angle reduce it once. A driver cannot merge two reductions, since they branch."""
+    sines, cosines = [
+        {(block, each.operands[0]) for block in function.blocks for each in block.instructions if each.op == op}
+        for op in ("ocl.sin", "ocl.cos")
+    ]
+    lanes: dict[tuple[Block, Value], list[tuple[Expr, Expr]]] = {}
+
+    def rule(builder: Builder, instruction: Instruction) -> Value | None:
+        key = (builder.block, instruction.operands[0])
+        if key not in sines or key not in cosines:
+            return None
+        angle = widened(Expr(builder, instruction.operands[0]))
+        if key not in lanes:
+            lanes[key] = [_sincos(lane) for lane in angle.split()]
+        results = [(sine if instruction.op == "ocl.sin" else cosine).value for sine, cosine in lanes[key]]
+        return builder.resize(builder.construct(angle.type, results), instruction.type.scalar)
+
+    rewrite(function, dict.fromkeys(("ocl.sin", "ocl.cos"), rule))
 
 
 @shared("tan")

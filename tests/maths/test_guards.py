@@ -24,6 +24,11 @@ def test_no_extended_instruction_decides(lavapipe):
     assert "lost" not in result.layout
 
 
+def test_a_number_is_held_to_a_positive_bound_as_an_integer(lavapipe):
+    source = "kernel void k(global float *o) { o[0] = clamp(o[0], 0.0f, 1.0f); o[1] = clamp(o[1], -2.0f, -1.0f); }"
+    assert extended(lavapipe.translate(compile_cl(source))) == ["SMin"]
+
+
 def test_float_controls2_binds_the_extended_instructions(lavapipe):
     result = lavapipe.translate(compile_cl(SOURCE), target_env="vulkan1.4")
     assert {"NMin", "NClamp", "FAbs"} == set(extended(result))
@@ -38,7 +43,8 @@ def test_fast_math_needs_no_guard(lavapipe):
 @pytest.mark.parametrize("type", FLOATS)
 @pytest.mark.parametrize("has", ["", "shaderFloatControls2"])
 def test_special_values(lavapipe, type, has):
-    x, y = np.array(list(itertools.product([np.nan, np.inf, -np.inf, -4, 0.25, 16], repeat=2)), FLOATS[type]).T.copy()
+    values = [np.nan, -np.nan, np.inf, -np.inf, -16, -4, 0.25, 16]
+    x, y = np.array(list(itertools.product(values, repeat=2)), FLOATS[type]).T.copy()
     x[x == 0.25] = -0.0
     with np.errstate(all="ignore"):
         expected = {
@@ -46,6 +52,9 @@ def test_special_values(lavapipe, type, has):
             "fmax(x, y)": np.fmax(x, y),
             f"fmax(fmin(x, ({type})2), ({type})-1)": np.fmax(np.fmin(x, 2), -1),
             f"clamp(x, ({type})-1, ({type})1)": np.fmin(np.fmax(x, -1), 1),
+            f"clamp(x, ({type})0, ({type})1)": np.fmin(np.fmax(abs(x) * (x > 0), 0), 1),
+            f"clamp(x, ({type})-8, ({type})-2)": np.fmin(np.fmax(x, -8), -2),
+            f"fmax(fmin(x, ({type})8), ({type})0.5)": np.fmax(np.fmin(x, 8), 0.5),
             "fabs(x)": abs(x),
             "sqrt(x)": np.sqrt(x),
             "rsqrt(x)": 1 / np.sqrt(x),

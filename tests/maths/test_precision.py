@@ -5,10 +5,11 @@ import re
 import accuracy
 import numpy as np
 import pytest
-from columns import ENABLE_HALF, assert_same, run_expressions
+from columns import ENABLE_HALF, FLOATS, assert_same, run_expressions
 from model import Model
-from support import compile_cl, disassemble
+from support import compile_cl, disassemble, run_tool
 
+import llspv
 from llspv.ir.values import LOOSE
 from llspv.maths.hardware import APPROXIMATIONS, ON_REQUEST
 
@@ -159,3 +160,31 @@ def test_a_division_that_lost_its_metadata_follows_the_others_of_opencl_c(lavapi
     assert "llspv_divide" not in disassemble(lavapipe.translate(ir).binary)
     other_language = re.sub(r"!opencl.ocl.version = .*", "", ir)
     assert disassemble(lavapipe.translate(other_language).binary).count("OpFunctionCall") == 1
+
+
+@pytest.mark.parametrize("type", ["half", "float", "double"])
+def test_a_sine_and_a_cosine_of_one_angle_reduce_it_once(lavapipe, type):
+    source = f"kernel void k(global {type}2 *p) {{ {type}2 x = p[get_global_id(0)]; p[get_global_id(0)] = BODY; }}"
+    results = {}
+    for body in ("sin(x)", "cos(x)", "sin(x) - cos(x)"):
+        ir = compile_cl(ENABLE_HALF + source.replace("BODY", body))
+        results[body] = lavapipe.run(ir, "k", [np.array([0.5, -3, 100, 6e4, -0.0, np.inf], FLOATS[type])], 3)[0]
+    result = lavapipe.translate(ir)
+    assert len(re.findall(r"OpFunctionCall \S+ %llspv_reduce_angle", disassemble(result.binary))) == 2
+    assert "llspv_sin_" not in disassemble(result.binary)
+    assert_same(results["sin(x) - cos(x)"], results["sin(x)"] - results["cos(x)"], "difference")
+
+
+def test_looseness_spreads_over_a_file_but_not_over_a_linked_module(lavapipe, tmp_path):
+    source = "kernel void NAME(global float *p) { p[0] = p[1] / p[2]; }"
+    loose, exact = compile_cl(source.replace("NAME", "a")), compile_cl(source.replace("NAME", "b"), flags=ROUNDED)
+    one_file = compile_cl(source.replace("NAME", "a") + source.replace("NAME", "b").replace("p[2]", "p[3]"))
+    assert "llspv_divide" not in disassemble(
+        lavapipe.translate(re.sub(r", !fpmath !\d+", "", one_file, count=1)).binary
+    )
+
+    (tmp_path / "a.ll").write_text(loose)
+    (tmp_path / "b.ll").write_text(exact)
+    by_llvm = run_tool("llvm-link-22", tmp_path / "a.ll", tmp_path / "b.ll")
+    for result in (lavapipe.translate(by_llvm), llspv.link([("a", loose), ("b", exact)], target_env="vulkan1.3")):
+        assert len(re.findall(r"OpFunctionCall \S+ %llspv_divide", disassemble(result.binary))) == 1
