@@ -15,10 +15,11 @@ COMPILED_PACKAGES = "builtins debug dialects frontend ir legalize lower optimise
 # What runs before or in LLVM's process, where loading the compiled library would only delay it, and plain data.
 INTERPRETED = {"llspv/frontend/__init__.py", *(path.as_posix() for path in Path("llspv/frontend").glob("llvm_*.py"))}
 INTERPRETED.add("llspv/spirv/tables.py")
+OPT_LEVEL = os.environ.get("LLSPV_OPT_LEVEL", "2")
 # By default a function may be replaced at load time, so the compiler can neither inline it nor call it directly.
 SPEED_FLAGS = ["-fvisibility=hidden", "-fno-plt", "-flto=auto"]
 # Optimising takes most of an install's time, so it is spent on the loops that see each instruction of a kernel.
-# These are the starts of modules' names. The rest gains most of its speed from being compiled at all.
+# These are the starts of modules' names. The rest gets only the optimisations that take little time.
 OPTIMISED = """
     frontend.bodies frontend.heads frontend.lines frontend.metadata frontend.outline frontend.reader frontend.shape
     frontend.syntax ir.builder ir.calls ir.cfg ir.constants ir.data ir.dead_code ir.dominators ir.ops ir.types ir.values
@@ -58,7 +59,7 @@ class ParallelBuild(build_ext):
         def compile_each(sources, extra_postargs, **settings):
             modules = [source for source in sources if Path(source).name.startswith("__native_llspv___")]
             hot = [source for source in modules if Path(source).name.startswith(prefixes)]
-            quick = [*extra_postargs, "-O0", "-fno-lto"]
+            quick = [*extra_postargs, "-Og" if modules and OPT_LEVEL != "0" else "-O0", "-fno-lto"]
             jobs = [(unit, extra_postargs) for unit in joined(hot, cores, "optimised")]
             jobs += [
                 (unit, quick) for unit in joined([each for each in modules if each not in hot], 4 * cores, "plain")
@@ -82,9 +83,8 @@ def extensions():
     files = {path.as_posix() for name in COMPILED_PACKAGES.split() for path in Path("llspv", name).rglob("*.py")}
     sources = sorted(files - INTERPRETED)
     flags = ["--ignore-missing-imports", "--follow-imports=silent", "--allow-any-generics"]
-    level = os.environ.get("LLSPV_OPT_LEVEL", "2")
-    found = mypycify([*flags, *sources], opt_level=level, debug_level="0", multi_file=True, group_name="llspv")
-    speed_flags = [flag for flag in SPEED_FLAGS if level != "0" and can_compile(flag)]
+    found = mypycify([*flags, *sources], opt_level=OPT_LEVEL, debug_level="0", multi_file=True, group_name="llspv")
+    speed_flags = [flag for flag in SPEED_FLAGS if OPT_LEVEL != "0" and can_compile(flag)]
     for extension in found:
         # Another compiler's warnings about generated code must not fail an install.
         extension.extra_compile_args = [flag for flag in extension.extra_compile_args if flag != "-Werror"]

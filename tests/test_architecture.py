@@ -11,7 +11,7 @@ from support import ROOT
 
 RECORDS = {"caches", "diagnostics", "system", "target", "workarounds", "options", "registry", "layout", "printf"}
 OUTSIDE = {"llvmlite", "networkx"}
-EVERYWHERE = "mypy_extensions"
+EVERYWHERE = {"mypy_extensions", "librt"}
 ROWS = re.findall(r"^\| `(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
 ALLOWED = {folder: set(re.findall(r"\w+", cell)) for folder, cell in ROWS}
 
@@ -35,7 +35,7 @@ def full_imports(path):
 def imports(path):
     """The parts of llspv, and the outside packages, that a file imports."""
     for first, *rest in full_imports(path):
-        if first not in sys.stdlib_module_names and first != EVERYWHERE:
+        if first not in sys.stdlib_module_names and first not in EVERYWHERE:
             yield rest[0] if first == "llspv" and rest else first
 
 

@@ -10,7 +10,7 @@ from ..ir.builder import Builder
 from ..ir.types import Type
 from ..ir.values import Function, Instruction, Module, Value
 from .call import Builtin
-from .demangle import demangle
+from .demangle import Signature, demangle
 from .handle_types import BY_LETTER, SAMPLER, handle_declared, sampled_image
 
 
@@ -22,7 +22,7 @@ def recover_handles(module: Module, builtins: dict[Function | None, Builtin]) ->
         if function.execution_model:
             _seed_from_metadata(function, seeds)
         elif "ocl_" in function.name:
-            _seed_from_name(function, seeds)
+            _seed_from_name(function, demangle(function.name) if builtin is None else builtin.signature, seeds)
         if builtin is not None:
             _seed_from_row(function, builtin, seeds)
     if seeds:
@@ -50,8 +50,7 @@ def _entry(kernel: Function, name: str, index: int) -> str:
     return str(entries[index]) if index < len(entries) else ""
 
 
-def _seed_from_name(function: Function, seeds: dict[Value, Type]) -> None:
-    signature = demangle(function.name)
+def _seed_from_name(function: Function, signature: Signature | None, seeds: dict[Value, Type]) -> None:
     arguments = [argument for argument in function.arguments if "sret" not in argument.attributes]
     if signature is not None and len(signature.parameters) == len(arguments):
         for argument, parameter in zip(arguments, signature.parameters, strict=True):

@@ -1,16 +1,18 @@
 """Scans an instruction's line for its holes: the names and node numbers, which are all that most lines differ in.
 
-Loops over bytes are the fastest way once compiled: they make no object at all.
+Loops over bytes are the fastest way once compiled: they make no object.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from mypy_extensions import i64
+from librt.strings import BytesWriter
+from mypy_extensions import i64, u8
 
 # Stands for a hole in a shape's text.
 MARK: Final = "\0"
+_MARK_BYTE: Final = 0
 
 _WORD: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-$"
 _IS_WORD: Final = bytes([byte in _WORD for byte in range(256)])
@@ -37,30 +39,33 @@ class Line:
         # Only the first `count` belong to this line; the rest wait to be used again.
         self.holes: list[Hole] = []
         self.count: i64 = 0
-        # A hash of what lies between the holes.
-        self.key: i64 = 0
+        # The line with a MARK for each hole.
+        self.shape = BytesWriter()
 
     def scan(self, start: i64) -> None:
         """A `switch` counts as one line, up to the end of its cases."""
-        data, is_plain = self.data, _IS_PLAIN
+        data, is_plain, shape = self.data, _IS_PLAIN, self.shape
         at: i64 = start
         cases_end: i64 = start
-        key: i64 = 0
         self.count = 0
+        shape.truncate(0)
         while True:
             byte: i64 = data[at]
             if is_plain[byte]:
-                key = (key * 33 + byte) & 0x3FFFFFFF
+                shape.append(u8(byte))
                 at += 1
             elif byte != ord("\n"):
-                at = self._take_hole(at)
+                after = self._take_hole(at)
+                shape.append(u8(byte if after == at + 1 else _MARK_BYTE))
+                at = after
             else:
                 if data[at - 1] == ord("["):
                     cases_end = self.text.index("\n  ]", at)
                 elif at > cases_end:
                     break
+                shape.append(u8(byte))
                 at += 1
-        self.start, self.end, self.key = start, at, key
+        self.start, self.end = start, at
 
     def _take_hole(self, start: i64) -> i64:
         """Where the `%name`, `@name`, `!1` or `#1` at `start` ends; right after the sign if there is none."""
@@ -101,30 +106,3 @@ class Line:
         if 0 <= hole.number < len(_NUMBERED_NAMES):
             return _NUMBERED_NAMES[hole.number]
         return self.text[hole.start : hole.end]
-
-    def has_shape(self, shape: bytes) -> bool:
-        data = self.data
-        at: i64 = self.start
-        passed: i64 = 0
-        index: i64 = 0
-        length: i64 = len(shape)
-        while index < length:
-            if shape[index] == data[at]:
-                at += 1
-            elif shape[index] == 0 and passed < self.count and self.holes[passed].start == at:
-                at = self.holes[passed].end
-                passed += 1
-            else:
-                return False
-            index += 1
-        return at == self.end and passed == self.count
-
-    def shape(self) -> str:
-        """The line with a MARK for each hole."""
-        pieces: list[str] = []
-        at = self.start
-        for hole in self.holes[: self.count]:
-            pieces.append(self.text[at : hole.start])
-            at = hole.end
-        pieces.append(self.text[at : self.end])
-        return MARK.join(pieces)

@@ -15,16 +15,12 @@ _MAX_LENGTH: Final = 400
 class _Entry:
     """Of a shape that is bound to its module, only the holes that bind it are kept here."""
 
-    def __init__(self, text: str, shape: Shape, following: _Entry | None) -> None:
-        self.text = text.encode("latin-1")
+    def __init__(self, shape: Shape) -> None:
         self.bound_holes = shape.bound_holes
         self.shape = None if shape.bound_holes else shape
-        # The next entry with the same hash.
-        self.following = following
 
 
-# By `Line.key`.
-_entries: Final[dict[int, _Entry]] = CACHES.table()
+_entries: Final[dict[bytes, _Entry]] = CACHES.table()
 
 
 class ShapeCache:
@@ -34,17 +30,15 @@ class ShapeCache:
         self._bound: dict[tuple[_Entry, str], Shape] = {}
 
     def find(self, line: Line, scope: Scope) -> Shape:
-        entry = _entries.get(line.key)
-        while entry is not None and not line.has_shape(entry.text):
-            entry = entry.following
+        text = line.shape.getvalue()
+        entry = _entries.get(text)
         if entry is not None:
             known = entry.shape or self._bound.get(_bound_key(entry, line))
             if known is not None:
                 return known
-        text = line.shape()
-        shape = parse_shape(text, [line.word(index) for index in range(line.count)], scope)
+        shape = parse_shape(text.decode("latin-1"), [line.word(index) for index in range(line.count)], scope)
         if entry is None and len(text) < _MAX_LENGTH:
-            entry = _entries[line.key] = _Entry(text, shape, _entries.get(line.key))
+            entry = _entries[text] = _Entry(shape)
         if entry is not None and entry.shape is None:
             self._bound[_bound_key(entry, line)] = shape
         return shape

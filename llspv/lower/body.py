@@ -32,8 +32,6 @@ _FAST_MATH_MODES: Final = {
 }
 _FLOAT_ARITHMETIC: Final = frozenset(["fadd", "fsub", "fmul", "fdiv"])
 _WRAPPING: Final = frozenset(["add", "sub", "mul", "shl"])
-# Most instructions take fewer.
-_BYTES_EACH: Final = 24
 # Their first operand is a type, which the IR gives as a value of that type.
 _TYPE_FIRST: Final = ("OpAbortKHR", "OpCooperativeMatrixLengthKHR")
 # These ask for a module-level result, though front ends give them as calls.
@@ -55,7 +53,6 @@ class BodyWriter:
 
     def write(self) -> None:
         self.function.blocks[0].id = self.decl.entry
-        self.words.reserve(_BYTES_EACH * sum(len(block.instructions) + 1 for block in self.function.blocks))
         with_lines = self.decls.options.debug
         for block in self.function.blocks:
             if block.id != self.decl.entry:

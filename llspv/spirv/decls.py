@@ -76,7 +76,7 @@ class Function(Decl):
         self.words.clear()
 
     def has_body(self) -> bool:
-        return self.packed.size > 0 or len(self.words) > 0
+        return not self.packed.is_empty() or len(self.words) > 0
 
     def write(self, binary: PackedWords) -> None:
         binary.extend(self._header)

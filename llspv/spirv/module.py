@@ -361,7 +361,6 @@ class Module:
             words += _instruction("OpEntryPoint", head + self._interface(function, final.version))
         dropped = self._dropped_ids(reached)
         binary = PackedWords()
-        binary.reserve(sum(decl.packed.size for decl in reached if isinstance(decl, Function)) * 3 // 2)
         binary.extend(words)
         for index, section in enumerate(self._sections):
             binary.extend(_without(section, dropped) if dropped and index in _ABOUT_TARGETS else section)
