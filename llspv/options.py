@@ -61,6 +61,8 @@ class Options(NamedTuple):
     on_cfg: Callable[[str, str], object] | None = None
     # Whether LLVM may work on the next inputs meanwhile, given a second core.
     reads_ahead: bool = True
+    # How many may work on the parts of a large module. All but one are forks of this process.
+    processes: int = 1
 
     @property
     def entries(self) -> list[str]:

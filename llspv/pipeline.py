@@ -35,6 +35,9 @@ from .transform.traps import end_at_traps, trapping_functions
 Translation = tuple[bytes, Layout, list[Diagnostic]]
 # Called with the name of the stage that has just ended.
 Stage = Callable[[str], None]
+# In bytes of printed text. A part's instructions fit a processor's cache, and its own types still count for little.
+PART_SIZE = 1 << 17
+_FEWEST_PARTS = 16
 
 
 def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitStack) -> Translation:
@@ -44,6 +47,12 @@ def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitSt
         options = options._replace(debug=False)
     outline = Outline(text)
     target = options.target(default_environment(outline.header.get("target triple", "")))
+    # A shader's bindings and specialisation constants are numbered across its whole module.
+    if len(text) > _FEWEST_PARTS * PART_SIZE and not target.shader:
+        from .in_parts import translate_in_parts
+
+        if joined := translate_in_parts(outline, options, PART_SIZE, partial(_translate_part, name, target, options)):
+            return *joined, []
     try:
         return _translate(outline, name, target, options, bool(options.debug), clean_up)
     except Unsupported as error:
@@ -57,8 +66,22 @@ def translate_printed(text: bytes, name: str, options: Options, clean_up: ExitSt
     raise TranslationError(_diagnostic(failure, name))
 
 
+def _translate_part(name: str, target: Target, options: Options, part: Outline) -> tuple[bytes, Layout]:
+    with ExitStack() as clean_up:
+        binary, layout, warnings = _translate(part, name, target, options, False, clean_up, is_part=True)
+    if warnings:
+        raise Unsupported("a part has a warning", "translate the whole module")
+    return binary, layout
+
+
 def _translate(
-    outline: Outline, name: str, target: Target, options: Options, with_locations: bool, clean_up: ExitStack
+    outline: Outline,
+    name: str,
+    target: Target,
+    options: Options,
+    with_locations: bool,
+    clean_up: ExitStack,
+    is_part: bool = False,
 ) -> Translation:
     keep_optnone = options.keep_optnone and not target.shader
     reader = Reader(outline, with_locations, partial(_finish_body, keep_optnone))
@@ -68,6 +91,8 @@ def _translate(
 
         describer = describe(reader, target, options)
     module = reader.read(options.entries, exports=not target.shader and options.exports == "all")
+    if is_part and (is_dialect(module) or may_call_runtime(module) or _has_function_pointers(module)):
+        raise Unsupported("a part has what is decided for a whole module at once", "translate the whole module")
     if is_dialect(module):
         from .dialects.adapt import adapt_dialect
 
@@ -169,6 +194,10 @@ def _structurize(module: Module, target: Target, options: Options) -> None:
             split_aggregate_phis(function)
 
 
+def _has_function_pointers(module: Module) -> bool:
+    return module.has_function_addresses or any("callindirect" in function.ops for function in module.definitions())
+
+
 def _resolve_calls(module: Module, target: Target) -> None:
     """Afterwards each call is one that the target can make."""
     calls_runtime = may_call_runtime(module)
@@ -177,7 +206,7 @@ def _resolve_calls(module: Module, target: Target) -> None:
 
         prepare_runtime(module)
     has_numbers = False
-    if module.has_function_addresses or any("callindirect" in function.ops for function in module.definitions()):
+    if _has_function_pointers(module):
         from .transform.devirtualise import devirtualise, keep_numbers_inside
 
         # A function that is called through a pointer could not tell its caller of a trap.

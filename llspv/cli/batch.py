@@ -55,11 +55,12 @@ def _run(plan: Plan, jobs: list[Job]) -> list[Outcome]:
     if not jobs:
         return []
     shares = _share(jobs, plan.processes)
+    options = plan.options._replace(processes=max((plan.processes or core_count()) // len(shares), 1))
     if len(shares) == 1:
-        return _report(Runner(plan, jobs).outcomes(), len(jobs))
+        return _report(Runner(plan._replace(options=options), jobs).outcomes(), len(jobs))
     from .parallel import run_shares
 
-    options = plan.options._replace(reads_ahead=len(shares) < core_count())
+    options = options._replace(reads_ahead=len(shares) < core_count())
     with closing(run_shares(plan._replace(options=options), shares)) as outcomes:
         return _report(outcomes, len(jobs))
 

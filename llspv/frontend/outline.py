@@ -8,6 +8,9 @@ from typing import Final
 from ..caches import CACHES
 from .syntax import NAME, unquote
 
+# clang 22 emits each kernel twice: as itself, and under this prefix for other kernels to call.
+TWIN_PREFIX: Final = "__clang_ocl_kern_imp_"
+
 _DEFINED_NAME: Final = re.compile(f"([%@]{NAME})")
 _ATTRIBUTE: Final = re.compile(r'("[^"]*")(?:=("[^"]*"))?|(\w+)(?:\([^)]*\))?')
 _attributes: Final[dict[str, dict[str, str]]] = CACHES.table()
@@ -29,6 +32,14 @@ class Outline:
         self.named_nodes: dict[str, str] = {}
         self.node_lines: list[str] = []
         self._scan()
+
+    def without_definitions(self) -> Outline:
+        """Its `bodies` and `variables` are empty. All else is shared with this one."""
+        view = Outline(b"")
+        view.data, view.text, view.header, view.types = self.data, self.text, self.header, self.types
+        view.functions, view.attribute_groups = self.functions, self.attribute_groups
+        view.named_nodes, view.node_lines = self.named_nodes, self.node_lines
+        return view
 
     def _scan(self) -> None:
         text = self.text
@@ -82,6 +93,16 @@ class Outline:
             pairs: list[tuple[str, str, str]] = _ATTRIBUTE.findall(text)
             found = _attributes[text] = {word or unquote(key): unquote(value) for key, value, word in pairs}
         return found
+
+
+def is_kernel(line: str) -> bool:
+    """Whether a function has the convention spir_kernel, ptx_kernel or amdgpu_kernel."""
+    return "_kernel " in line[: line.index("@")].partition('"')[0].partition("%")[0]
+
+
+def is_import(line: str) -> bool:
+    """Whether a variable is defined elsewhere."""
+    return line.startswith(("external ", "extern_weak "))
 
 
 def symbol_span(line: str) -> tuple[int, int]:

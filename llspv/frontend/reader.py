@@ -18,14 +18,12 @@ from .heads import Head, linkage_of
 from .initializers import fold_initializer
 from .lifecycle import gather, listed_functions
 from .metadata import Attachments, NamedMetadata, NodeTable
-from .outline import Outline
+from .outline import TWIN_PREFIX, Outline, is_import, is_kernel
 from .shape_cache import ShapeCache
 from .syntax import Parser, Scope, starts_type, tokenize, unquote
 from .triples import integer_alignment, is_offload, pointer_bits
 
 _TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
-# clang 22 emits each kernel twice: as itself, and under this prefix for other kernels to call.
-_TWIN_PREFIX: Final = "__clang_ocl_kern_imp_"
 # The `source_filename` that llvm-link, link-time optimisation and `Library.linked` give their results.
 _LINKED_NAMES: Final = ("llvm-link", "ld-temp.o", "<string>")
 _operations: Final[dict[str, str]] = CACHES.table()
@@ -112,7 +110,7 @@ class Reader(ModuleScope):
                     raise
 
     def _read_body(self, function: Function, token: str) -> None:
-        twin_token = f"@{_TWIN_PREFIX}{token[1:]}"
+        twin_token = f"@{TWIN_PREFIX}{token[1:]}"
         if self._shares_twins and function.execution_model and twin_token in self.outline.bodies:
             twin = self.callee(twin_token)
             if twin is not None and twin.signature is self._callees[function].signature:
@@ -130,7 +128,7 @@ class Reader(ModuleScope):
 
     def _read_exported_variables(self) -> None:
         for token, line in self.outline.variables.items():
-            if not _is_exported(line) or line.startswith("extern") or token.startswith("@llvm."):
+            if not _is_exported(line) or is_import(line) or token.startswith("@llvm."):
                 continue
             aliased = self.callee(token)
             if aliased is not None:
@@ -155,10 +153,7 @@ class Reader(ModuleScope):
         self._unread_bodies = []
 
     def _execution_model(self, line: str) -> str:
-        # The conventions spir_kernel, ptx_kernel and amdgpu_kernel.
-        if "_kernel " in line[: line.index("@")].partition('"')[0].partition("%")[0]:
-            return "Kernel"
-        return hlsl_execution_model(self._attributes(line))
+        return "Kernel" if is_kernel(line) else hlsl_execution_model(self._attributes(line))
 
     def _attributes(self, line: str) -> dict[str, str]:
         start = line.rfind(" #")

@@ -17,14 +17,17 @@ from .requirements import Requirements
 # A decoration's name or number, then its parameters.
 Decoration = tuple[Operand, ...]
 
+# From this version on, an entry point's interface has every global variable that it uses.
+LISTS_ALL_GLOBALS: Final = (1, 4)
+
 _MODES: Final = 0
 _SOURCES: Final = 1
 _NAMES: Final = 2
 _PROCESSED: Final = 3
 _ANNOTATIONS: Final = 4
-_GLOBALS: Final = 5
+GLOBALS: Final = 5
 _ABOUT_TARGETS: Final = (_MODES, _NAMES, _ANNOTATIONS)
-_SECTIONS: Final = {
+SECTIONS: Final[dict[str, int]] = {
     "OpExecutionMode": _MODES,
     "OpExecutionModeId": _MODES,
     "OpString": _SOURCES,
@@ -81,7 +84,7 @@ class Module:
         # The type of each value. For a value written as raw words, add it here before a checked instruction whose
         # capabilities or literals depend on it: an atomic store, an image access, a dot product, a switch.
         self.value_types = self._facts.value_types
-        self._sections: list[list[int]] = [[] for _ in range(_GLOBALS + 1)]
+        self._sections: list[list[int]] = [[] for _ in range(GLOBALS + 1)]
         self._memory_model: list[int] = []
         self._cache: dict[tuple[object, ...] | int, int] = {}
         self._decorations: set[tuple[int, ...]] = set()
@@ -99,8 +102,8 @@ class Module:
         if op in _METHODS:
             raise BuildError(f"write {op} with Module.{_METHODS[op]}")
         plan = self._assembler.plan(op)
-        section = _SECTIONS.get(plan.instruction.name, _GLOBALS)
-        if section != _GLOBALS:
+        section = SECTIONS.get(plan.instruction.name, GLOBALS)
+        if section != GLOBALS:
             return self._assembler.assemble(self._sections[section], op, list(operands), result)
         dependencies: dict[int, None] = {}
         return self._define(plan, self._assembler.encode(plan, list(operands), dependencies), dependencies, result)
@@ -223,7 +226,7 @@ class Module:
 
     def _define(self, plan: Plan, words: list[int], dependencies: dict[int, None], result: int) -> int:
         # A constant that holds a decl's address must follow that decl, so it becomes one too.
-        out = [] if dependencies else self._sections[_SECTIONS.get(plan.instruction.name, _GLOBALS)]
+        out = [] if dependencies else self._sections[SECTIONS.get(plan.instruction.name, GLOBALS)]
         result = self._assembler.append(out, plan, words, result)
         # Of a constant, the rules ask only whether it is zero.
         if result and (plan.instruction.number != _CONSTANT or not words[1]):
@@ -382,12 +385,12 @@ class Module:
         for result, (kind, words) in self._facts.definitions.items():
             if (kind == "OpTypeFloat" and words == [16]) or (kind == "OpTypeVector" and words[0] in halves):
                 halves.add(result)
-        parts = [self._sections[_GLOBALS], *[decl.all_words() for decl in self._decls.values()]]
+        parts = [self._sections[GLOBALS], *[decl.all_words() for decl in self._decls.values()]]
         return any(result_type in halves for part in parts for result_type, _ in results(part))
 
     def _interface(self, function: int, version: Version) -> list[int]:
         variables = [decl for decl in reachable(self._decls, [function]) if decl.storage]
-        lists_all = version >= (1, 4)
+        lists_all = version >= LISTS_ALL_GLOBALS
         return [decl.id for decl in variables if lists_all or decl.storage in ("Input", "Output")]
 
     def _dropped_ids(self, reached: list[Decl]) -> set[int]:

@@ -1,0 +1,54 @@
+"""Translates a large module in parts, on several cores if it may, and joins the results.
+
+The parts depend on the input alone, so the bytes do not depend on the number of cores.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .diagnostics import Unsupported
+from .forks import MOST_JOBS, in_forks
+from .frontend.outline import Outline
+from .frontend.parts import divide
+from .frontend.syntax import unquote
+from .frontend.triples import is_offload
+from .layout import Layout
+from .options import Options
+from .spirv import BuildError
+from .spirv.joining import join_modules
+
+Translated = tuple[bytes, Layout]
+
+
+def translate_in_parts(
+    outline: Outline, options: Options, part_size: int, translate: Callable[[Outline], Translated]
+) -> Translated | None:
+    """None if the module must stay whole. `translate` says so of a part by raising Unsupported."""
+    if not _may_divide(outline, options):
+        return None
+    parts = divide(outline, max(part_size, len(outline.text) // MOST_JOBS + 1), options.exports == "all")
+    if not parts:
+        return None
+    try:
+        results = in_forks(lambda index: translate(parts[index]), len(parts), options.processes)
+        binary = join_modules([binary for binary, _ in results])
+    except (Unsupported, BuildError):
+        # An error, too, comes from the whole, so that it does not depend on which part failed first.
+        return None
+    order = {unquote(token[1:]): index for index, token in enumerate(outline.bodies)}
+    kernels = [kernel for _, layout in results for kernel in layout["kernels"]]
+    return binary, results[0][1] | {"kernels": sorted(kernels, key=lambda kernel: order[kernel["name"]])}
+
+
+def _may_divide(outline: Outline, options: Options) -> bool:
+    """Debug information, constructors and metadata that names kernels all tie a module together."""
+    return not (
+        options.debug
+        or options.entries
+        or options.dump_after
+        or options.on_cfg
+        or is_offload(outline.header.get("target triple", ""))
+        or "spirv.ExecutionMode" in outline.named_nodes
+        or any(token.startswith("@llvm.global_") for token in outline.variables)
+    )
