@@ -62,14 +62,14 @@ def _check_scope(call: Call, scope: int) -> int:
     return scope if call.target.scoped_memory else WORKGROUP
 
 
+def _synchronise(call: Call, op: str, execution: list[Value], semantics: Value, scope: int) -> Value:
+    return call.builder.emit(op, VOID, *execution, i32(_check_scope(call, scope)), semantics)
+
+
 def barrier(call: Call, op: str = "OpControlBarrier", order: int = SEQUENTIAL) -> Value:
     execution = SUBGROUP if call.name == "sub_group_barrier" else WORKGROUP
     semantics = i32(_fenced_memory(call) | order)
-
-    def emit(scope: int) -> Value:
-        return call.builder.emit(op, VOID, i32(execution), i32(_check_scope(call, scope)), semantics)
-
-    return in_scope(call, 1, execution, emit)
+    return in_scope(call, 1, execution, partial(_synchronise, call, op, [i32(execution)], semantics))
 
 
 def _fence(call: Call) -> Value:
@@ -77,11 +77,7 @@ def _fence(call: Call) -> Value:
     if not memory or order == RELAXED:
         return DROP
     semantics = i32(memory | (order if call.target.scoped_memory else SEQUENTIAL))
-
-    def emit(scope: int) -> Value:
-        return call.builder.emit("OpMemoryBarrier", VOID, i32(_check_scope(call, scope)), semantics)
-
-    return in_scope(call, 2, WORKGROUP, emit)
+    return in_scope(call, 2, WORKGROUP, partial(_synchronise, call, "OpMemoryBarrier", [], semantics))
 
 
 def _element(call: Call) -> Type:

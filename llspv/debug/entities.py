@@ -80,7 +80,7 @@ class Entities:
     def _describes(self, node: Node, variable: Variable) -> bool:
         """Whether the variable holds the source's as it is."""
         source = node.link("var")
-        if source is None or parse_expression(node.fields.get("expr", "")) != ((), None):
+        if source is None or parse_expression(node.field("expr")) != ((), None):
             return False
         return not self.encoder.decls.target.shader or holds(variable.content, source.link("type"))
 
@@ -120,7 +120,7 @@ class Entities:
 
     def _unit(self, node: Node) -> Steps:
         yield from ()
-        encoder, name = self.encoder, node.fields.get("language", "")
+        encoder, name = self.encoder, node.field("language")
         language = next((number for start, number in _LANGUAGES.items() if name.startswith(start)), 0)
         if any("hlsl.shader" in function.attributes for function in self.functions.values()):
             language = _HLSL
@@ -133,7 +133,7 @@ class Entities:
         encoder, scope = self.encoder, node.scope()
         parent = yield scope if is_composite(scope) else namespace_of(node) or node.link("unit")
         signature = yield from types.signature(node.link("type"))
-        head = [encoder.string(node.text("name")), signature, *types.position(node), parent]
+        head = [encoder.string(node.name()), signature, *types.position(node), parent]
         head.append(encoder.string(node.text("linkageName")))
         flags = flag_bits(node)
         operands = [*head, encoder.literal(flags), encoder.literal(node.number("scopeLine"))]
@@ -153,7 +153,7 @@ class Entities:
         """A block with a name is a namespace."""
         is_namespace = node.kind == "DINamespace"
         parent = yield namespace_of(node) if is_namespace else node.scope()
-        name = [self.encoder.string(node.text("name"))] if is_namespace else []
+        name = [self.encoder.string(node.name())] if is_namespace else []
         source, _, column = types.position(node)
         # llvm-spirv takes the id of a block's column for the column, which LLVM then refuses without a line.
         line = self.encoder.literal(node.number("line") or 1)
@@ -163,7 +163,7 @@ class Entities:
         encoder = self.encoder
         type = yield from types.linked(node, "type")
         parent = yield node.scope()
-        operands = [encoder.string(node.text("name")), type, *types.position(node), parent]
+        operands = [encoder.string(node.name()), type, *types.position(node), parent]
         operands.append(encoder.literal(flag_bits(node)))
         if node.number("arg"):
             operands.append(encoder.literal(node.number("arg")))
@@ -174,8 +174,8 @@ class Entities:
         scope, variable = node.scope(), self._storage.get(expression)
         type = yield from types.linked(node, "type")
         parent = yield scope if scope is not None and scope.kind in _SCOPES else None
-        operands = [encoder.string(node.text("name")), type, *types.position(node), parent]
+        operands = [encoder.string(node.name()), type, *types.position(node), parent]
         operands.append(encoder.string(node.text("linkageName")))
         operands.append(encoder.intern(encoding.NONE, []) if variable is None else encoder.decls.variable(variable))
-        flags = encoding.IS_DEFINITION | (encoding.IS_LOCAL if node.fields.get("isLocal") == "true" else 0)
+        flags = encoding.IS_DEFINITION | (encoding.IS_LOCAL if node.field("isLocal") == "true" else 0)
         return encoder.write(encoding.GLOBAL_VARIABLE, [*operands, encoder.literal(flags)])

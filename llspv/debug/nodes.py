@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from ..frontend.metadata import field_of
 from ..frontend.syntax import unquote
 
-_FIELD: Final = re.compile(r'(\w+): ("[^"]*"|!DIExpression\([^)]*\)|[^,)]+)')
 _ITEM: Final = re.compile(r"!\d+|null")
 _TRANSPARENT: Final = frozenset(
     [f"DW_TAG_{name}" for name in ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")]
@@ -26,12 +26,18 @@ class Nodes:
     def get(self, reference: str) -> Node | None:
         """None for anything but a reference to a node."""
         found = self._parsed.get(reference)
-        if found is None and reference[:1] == "!" and reference[1:].isdigit():
-            line = self.lines[int(reference[1:])]
-            start, end = line.index("!", 1) + 1, line.find("(")
-            fields = dict(_FIELD.findall(line, end)) if line[start] != "{" else {}
-            found = self._parsed[reference] = Node(self, line[start:end] if fields else "", fields)
+        if found is None and reference.startswith("!") and (number := reference[1:]).isdigit():
+            line = self.lines[int(number)]
+            start = line.index("!", 1) + 1
+            kind = "" if line[start] == "{" else line[start : line.find("(")]
+            found = self._parsed[reference] = Node(self, kind, line if kind else "")
         return found
+
+    def release(self) -> None:
+        """Break the cycles among the nodes, so that reference counts free them without the collector."""
+        for node in self._parsed.values():
+            node.release()
+        self._parsed = {}
 
     def items(self, line: str) -> list[Node | None]:
         """The nodes of a line such as `!3 = !{!4, null}`."""
@@ -39,42 +45,56 @@ class Nodes:
 
 
 class Node:
-    """`kind` is such as "DISubprogram", and `fields` has each field's text."""
+    """`kind` is such as "DISubprogram", and `line` has its fields."""
 
-    def __init__(self, nodes: Nodes, kind: str, fields: dict[str, str]) -> None:
+    def __init__(self, nodes: Nodes, kind: str, line: str) -> None:
         self.nodes = nodes
         self.kind = kind
-        self.fields = fields
-        self.tag = fields.get("tag", "")
+        self.line = line
+        self.tag = self.field("tag")
+        # Of a struct without a name: that of its first typedef.
+        self.adopted_name = ""
         # Of a subprogram: the variables that its records name.
         self.variables: dict[Node, None] = {}
         self._scope: Node | None = None
         self._function: Node | None = self if kind == "DISubprogram" else None
 
+    def release(self) -> None:
+        self.variables.clear()
+        self._function = self._scope = None
+
+    def field(self, name: str) -> str:
+        return field_of(self.line, name)
+
+    def name(self) -> str:
+        return self.text("name") or self.adopted_name
+
     def link(self, name: str) -> Node | None:
-        return self.nodes.get(self.fields.get(name, ""))
+        return self.nodes.get(self.field(name))
 
     def items(self, name: str) -> list[Node | None]:
-        reference = self.fields.get(name, "")
+        reference = self.field(name)
         return self.nodes.items(self.nodes.lines[int(reference[1:])]) if reference[1:].isdigit() else []
 
     def number(self, name: str) -> int:
         """0 if it is absent, or known only at run time."""
-        text = self.fields.get(name, "")
+        text = self.field(name)
         return int(text) if text.lstrip("-").isdigit() else 0
 
     def text(self, name: str) -> str:
-        return unquote(self.fields.get(name, ""))
+        return unquote(self.field(name))
 
     def flags(self) -> list[str]:
-        return f"{self.fields.get('flags', '')} | {self.fields.get('spFlags', '')}".split(" | ")
+        return f"{self.field('flags')} | {self.field('spFlags')}".split(" | ")
 
     def scope(self) -> Node | None:
-        return self._scope or self.link("scope")
+        if self._scope is None:
+            self._scope = self.link("scope")
+        return self._scope
 
     def twin(self, scope: Node | None) -> Node:
         """Another node that says the same, in `scope` if that is given."""
-        twin = Node(self.nodes, self.kind, self.fields)
+        twin = Node(self.nodes, self.kind, self.line)
         twin._scope = scope
         return twin
 

@@ -8,7 +8,7 @@ from typing import Final
 
 from ..diagnostics import Unsupported
 from ..frontend.bodies import ModuleScope
-from ..frontend.metadata import NodeTable
+from ..frontend.metadata import NodeTable, field_of
 from ..frontend.syntax import NAME, Parser, tokenize
 from ..ir.constants import Constant
 from ..ir.values import Function, Instruction, Location, Value
@@ -18,7 +18,6 @@ from .places import Frame, Local, Place, State
 from .slots import Slots
 from .states import Assignments, give_states
 
-_LOCATION: Final = re.compile(r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?")
 _RECORD: Final = re.compile(r" *#dbg_(\w+)\((.*?), (!\d+), (!DIExpression\([^)]*\)), (?:.*, )?(!\d+)\)")
 _LOCAL_NAME: Final = re.compile(f" (%{NAME})$")
 
@@ -31,21 +30,29 @@ class DebugTable(NodeTable):
         self.unit_line = reader.outline.named_nodes["llvm.dbg.cu"]
         # The descriptions of the global variables that were read.
         self.globals: list[Node] = []
+        # Each may hold an instruction whose place holds it in turn.
+        self._states: list[State] = []
         self._frames: dict[str, Frame] = {}
         self._constants: dict[str, Value | None] = {}
+
+    def release(self) -> None:
+        self.debug_nodes.release()
+        for state in self._states:
+            state.value = None
 
     def units(self) -> list[Node]:
         return [unit for unit in self.debug_nodes.items(self.unit_line) if unit is not None]
 
     def read_location(self, reference: str) -> Location | None:
-        found = _LOCATION.search(self.line(reference))
-        if found is not None:
-            frame = self._frame(found[4]) if found[4] else None
-            return Place(self.file(found[3]), int(found[1]), int(found[2] or 0), self._node(found[3]), frame)
+        text = self.line(reference)
+        if text.find("!DILocation(", 0, text.find("(") + 1) >= 0:
+            scope, call = field_of(text, "scope"), field_of(text, "inlinedAt")
+            line, column = int(field_of(text, "line")), int(field_of(text, "column") or "0")
+            return Place(self.file(scope), line, column, self._node(scope), self._frame(call) if call else None)
         node = self._node(reference)
-        if "var" in node.fields:
+        if node.field("var"):
             self.globals.append(node)
-            reference = node.fields["var"]
+            reference = node.field("var")
         return Place(self.file(reference), self._node(reference).number("line"), 0, node, None)
 
     def _node(self, reference: str) -> Node:
@@ -54,15 +61,18 @@ class DebugTable(NodeTable):
         return node
 
     def _frame(self, reference: str) -> Frame:
+        known = self._frames.get(reference)
+        if known is not None:
+            return known
         path: list[str] = []
         outer = reference
         while outer and outer not in self._frames:
             path.append(outer)
-            outer = self._node(outer).fields.get("inlinedAt", "")
+            outer = self._node(outer).field("inlinedAt")
         for each in reversed(path):
             call = self._node(each)
-            parent = self._frames.get(call.fields.get("inlinedAt", ""))
-            self._frames[each] = Frame(self._node(call.fields["scope"]), call.number("line"), parent)
+            parent = self._frames.get(call.field("inlinedAt"))
+            self._frames[each] = Frame(self._node(call.field("scope")), call.number("line"), parent)
         return self._frames[reference]
 
     def read_records(
@@ -106,6 +116,8 @@ class DebugTable(NodeTable):
             assignments.add(following, state)
         if slots is not None:
             slots.note_accesses()
+        for states in assignments.before.values():
+            self._states += states
         if assignments.before:
             give_states(function, assignments)
 

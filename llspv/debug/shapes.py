@@ -24,7 +24,7 @@ def holds(type: Type, source: Node | None) -> bool:
         return is_as_long and holds(type.element, source.link("baseType"))
     if source.kind != "DIBasicType" and source.tag != "DW_TAG_enumeration_type":
         return False
-    encoding = source.fields.get("encoding", "")
+    encoding = source.field("encoding")
     if type is BOOL:
         return encoding == "DW_ATE_boolean"
     return type.bits == source.number("size") and (type.is_float if encoding == "DW_ATE_float" else type.is_int)

@@ -55,7 +55,7 @@ class Sources:
             # A Windows path with a drive is absolute too.
             path = name if name[1:3] in (":\\", ":/") else posixpath.join(file.text("directory"), name)
             found = self._by_node[file] = self._named(posixpath.normpath(path))
-            found.quoted_text = found.quoted_text or file.fields.get("source", "")
+            found.quoted_text = found.quoted_text or file.field("source")
         return found
 
     def _named(self, path: str) -> Source:

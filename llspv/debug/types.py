@@ -69,9 +69,9 @@ class Types:
         return self.basic("void", 0, _UNSPECIFIED) if type is None else (yield type)
 
     def describe(self, node: Node) -> Steps:
-        encoder, literal, name = self.encoder, self.encoder.literal, node.text("name")
+        encoder, literal, name = self.encoder, self.encoder.literal, node.name()
         if node.kind == "DIBasicType":
-            return self.basic(name, node.number("size"), _ENCODINGS.get(node.fields.get("encoding", ""), _UNSPECIFIED))
+            return self.basic(name, node.number("size"), _ENCODINGS.get(node.field("encoding"), _UNSPECIFIED))
         if node.kind == "DISubroutineType":
             return (yield from self.signature(node))
         if node.tag in _COMPOSITES:
@@ -95,11 +95,11 @@ class Types:
         base = bare(node)
         if base is None or base.kind != "DIBasicType":
             if base is not None and is_composite(base):
-                base.fields.setdefault("name", node.fields.get("name", ""))
+                base.adopted_name = base.adopted_name or node.name()
             return (yield from self.linked(node, "baseType"))
         type = yield base
         parent = yield namespace_of(node)
-        name = self.encoder.string(node.text("name"))
+        name = self.encoder.string(node.name())
         return self.encoder.write(encoding.TYPEDEF, [name, type, *self.position(node), parent])
 
     def basic(self, name: str, size: int, kind: int) -> int:
@@ -112,7 +112,7 @@ class Types:
     def opaque(self, node: Node, unit: int) -> int:
         """An incomplete struct, for a type that the sets cannot describe, or that would have to follow itself."""
         encoder = self.encoder
-        head = [encoder.string(node.text("name")), encoder.literal(_STRUCTURE), *self.position(node), unit]
+        head = [encoder.string(node.name()), encoder.literal(_STRUCTURE), *self.position(node), unit]
         tail = [encoder.string(""), encoder.constant(0), encoder.literal(encoding.IS_FORWARD)]
         return encoder.intern(encoding.TYPE_COMPOSITE, head + tail)
 
@@ -148,18 +148,18 @@ class Types:
         encoder, size = self.encoder, node.number("size")
         base = encoder.intern(encoding.NONE, []) if node.link("baseType") is None else (yield node.link("baseType"))
         parent = yield namespace_of(node)
-        operands = [encoder.string(node.text("name")), base, *self.position(node), parent]
+        operands = [encoder.string(node.name()), base, *self.position(node), parent]
         operands += [encoder.constant(size), encoder.literal(flag_bits(node))]
         for each in node.items("elements")[:MOST_PARTS]:
             if each is not None and (size <= 32 or encoder.has_wide_integers() or not each.number("value") >> 32):
-                operands += [encoder.constant(each.number("value")), encoder.string(each.text("name"))]
+                operands += [encoder.constant(each.number("value")), encoder.string(each.name())]
         return encoder.write(encoding.TYPE_ENUM, operands)
 
     def _composite(self, node: Node) -> Steps:
         encoder = self.encoder
         parent = yield namespace_of(node)
         result = encoder.output.new_id()
-        operands = [encoder.string(node.text("name")), encoder.literal(_COMPOSITES[node.tag]), *self.position(node)]
+        operands = [encoder.string(node.name()), encoder.literal(_COMPOSITES[node.tag]), *self.position(node)]
         operands += [parent, encoder.string(node.text("identifier")), encoder.constant(node.number("size"))]
         operands.append(encoder.literal(flag_bits(node)))
         for member in members(node)[:MOST_PARTS]:
@@ -173,12 +173,12 @@ class Types:
 
     def _member(self, node: Node, composite: int, result: int) -> Steps:
         """A base class is a member named after it in NonSemantic, whose readers disagree on DebugTypeInheritance."""
-        encoder, name = self.encoder, node.text("name")
+        encoder, name = self.encoder, node.name()
         size = node.number("size") or size_in_bits(node.link("baseType"))
         tail = [encoder.constant(node.number("offset")), encoder.constant(size), encoder.literal(flag_bits(node))]
         base = bare(node.link("baseType")) if node.tag == "DW_TAG_inheritance" else None
         if base is not None and is_composite(base) and not encoder.nonsemantic:
             return encoder.write(encoding.TYPE_INHERITANCE, [composite, (yield base), *tail], result)
         type = yield from self.linked(node, "baseType")
-        head = [encoder.string(name if base is None else base.text("name")), type, *self.position(node)]
+        head = [encoder.string(name if base is None else base.name()), type, *self.position(node)]
         return encoder.write(encoding.TYPE_MEMBER, head + ([] if encoder.nonsemantic else [composite]) + tail, result)

@@ -78,18 +78,21 @@ class NodeTable:
 
     def read_location(self, reference: str) -> Location | None:
         text = self.line(reference)
-        if variable := _field(text, "var: "):
+        if variable := field_of(text, "var"):
             return self.read_location(variable)
-        line = int(_field(text, "line: ") or "0")
-        scope = reference if _field(text, "file: ") else _field(text, "scope: ")
+        line = int(field_of(text, "line") or "0")
+        scope = reference if field_of(text, "file") else field_of(text, "scope")
         if not line or not scope.startswith("!"):
             return None
-        return Location(self.file(scope), line, int(_field(text, "column: ") or "0"))
+        return Location(self.file(scope), line, int(field_of(text, "column") or "0"))
 
     def read_records(
         self, function: Function, records: list[tuple[Instruction, str]], find: Callable[[str], Value]
     ) -> None:
         """Take a body's debug records, each with the instruction that follows it. `find` gives a local by its name."""
+
+    def release(self) -> None:
+        """Break any cycles among what it has read."""
 
     def line(self, reference: str) -> str:
         return self.lines[int(reference[1:])]
@@ -97,22 +100,32 @@ class NodeTable:
     def file(self, scope: str) -> str:
         found = self._files.get(scope)
         if found is None:
-            file = _field(self.line(scope), "file: ")
-            name = unquote(_field(self.line(file), "filename: ")) if file.startswith("!") else ""
+            file = field_of(self.line(scope), "file")
+            name = unquote(field_of(self.line(file), "filename")) if file.startswith("!") else ""
             found = self._files[scope] = name and os.path.normpath(name)
         return found
 
 
-def _field(line: str, label: str) -> str:
-    """The value after a label such as "line: " in a debug node; empty if it has none."""
-    at = line.find(label)
-    while at >= 0 and (line[at - 1] not in "( " or line.count('"', 0, at) % 2):
-        at = line.find(label, at + 1)
-    if at < 0:
-        return ""
-    start = at + len(label)
+def field_of(line: str, name: str) -> str:
+    """The value of a field such as "line" in a debug node; empty if it has none."""
+    # No string is open at `outside`.
+    outside, at = 0, line.find(name)
+    while at >= 0:
+        start = at + len(name)
+        if line.count('"', outside, at) % 2:
+            start = line.index('"', at) + 1
+        elif ord(line[start]) == ord(":") and line[at - 1] in "( ":
+            return _value_at(line, start + 2)
+        outside, at = start, line.find(name, start)
+    return ""
+
+
+def _value_at(line: str, start: int) -> str:
+    if ord(line[start]) == ord('"'):
+        return line[start : line.index('"', start + 1) + 1]
     # An absent comma gives -1, which is the closing parenthesis.
-    return line[start : line.index('"', start + 1) + 1 if line[start] == '"' else line.find(",", start)]
+    value = line[start : line.find(",", start)]
+    return line[start : line.index(")", start) + 1] if value.startswith("!DIExpression(") else value
 
 
 class Attachments(Metadata):

@@ -94,6 +94,7 @@ class Reader(ModuleScope):
         """End the module's life. Until then its metadata is read through this reader, which makes a cycle."""
         self.module.release()
         self._symbols, self._callees, self._callees_by_token, self.shapes = {}, {}, {}, ShapeCache()
+        self.nodes.release()
         self.nodes = NodeTable([], Scope())
 
     def _read_pending(self) -> None:

@@ -34,8 +34,6 @@ _NORMALIZED: Final = 1
 _LINEAR: Final = 0x20
 _SOURCES: Final = ("OpSampledImage", "OpConstantSampler")
 
-ImageRule = Callable[[Builder, Instruction, ImageArgument], Value]
-
 
 def _has_handle(instruction: Instruction) -> bool:
     traits = instruction.type.traits | instruction.source.traits
@@ -92,14 +90,14 @@ def _sizes(builder: Builder, image: ImageArgument, level: Value) -> Value:
     return builder.keep(Instruction("OpImageQuerySize", type, [image.argument]))
 
 
-def _size(builder: Builder, instruction: Instruction, image: ImageArgument) -> Value:
+def _size(_: Images, builder: Builder, instruction: Instruction, image: ImageArgument) -> Value:
     level = instruction.operands[1] if instruction.op == "OpImageQuerySizeLod" else i32(0)
     sizes = builder.split(_sizes(builder, image, level))
     padded = [*sizes, i32(0), i32(0), i32(0)][: instruction.type.count]
     return builder.construct(instruction.type, [builder.resize(size, instruction.type.scalar) for size in padded])
 
 
-def _count(builder: Builder, instruction: Instruction, image: ImageArgument) -> Value:
+def _count(_: Images, builder: Builder, instruction: Instruction, image: ImageArgument) -> Value:
     if not (image.has_levels if instruction.op == "OpImageQueryLevels" else image.multisampled):
         return constant(instruction.type, 1)
     return builder.keep(instruction.like(instruction.type, [image.argument]))
@@ -137,22 +135,10 @@ class Images:
         erase_events(self.holders, function.module.layout.pointer_bits)
         self.choices = Choices(self.holders)
         self.arguments = ImageArguments(function, target, described)
-        self.by_op: dict[str, ImageRule] = {
-            "OpImageRead": self._read,
-            "OpImageFetch": self._read,
-            "OpImageWrite": self._write,
-            "OpImageSampleExplicitLod": self._sample,
-            "OpImageQuerySize": _size,
-            "OpImageQuerySizeLod": _size,
-            "OpImageQueryLevels": _count,
-            "OpImageQuerySamples": _count,
-            "OpImageQueryOrder": self._channels,
-            "OpImageQueryFormat": self._channels,
-        }
 
     def expand(self) -> None:
         self._check_uses()
-        rules: dict[str, Rule] = dict.fromkeys(self.by_op, self._for_each_image)
+        rules: dict[str, Rule] = dict.fromkeys(_BY_OP, self._for_each_image)
         stale = {each for each in self.holders if each.op in _SOURCES}
         rewrite(self.function, rules)
         self.arguments.decorate(self.target)
@@ -170,7 +156,7 @@ class Images:
                 function=self.function,
             )
         for user in self.holders:
-            if user.op not in self.by_op and user.op not in _SOURCES:
+            if user.op not in _BY_OP and user.op not in _SOURCES:
                 kept = [user, *[operand for operand in user.operands if not self._is_passed(operand, user)]]
                 if any(value.type.traits & HAS_HANDLE for value in kept):
                     message = f"a shader cannot use an image or sampler in '{user.op}'"
@@ -182,10 +168,12 @@ class Images:
         return is_defined and self.target.shares_functions and handle in self.arguments.images
 
     def _for_each_image(self, builder: Builder, instruction: Instruction) -> Value:
-        source, rule = instruction.operands[0], self.by_op[instruction.op]
+        source, rule = instruction.operands[0], _BY_OP[instruction.op]
         if isinstance(source, Instruction) and source.op == "OpSampledImage":
             source = source.operands[0]
-        return self.choices.each(builder, source, lambda one: rule(builder, instruction, self.arguments.image(one)))
+        return self.choices.each(
+            builder, source, lambda one: rule(self, builder, instruction, self.arguments.image(one))
+        )
 
     def _channels(self, builder: Builder, instruction: Instruction, image: ImageArgument) -> Value:
         name, first = _CHANNEL_QUERIES[instruction.op]
@@ -289,3 +277,17 @@ class Images:
 def _literal_fields(sampler: Instruction) -> list[int]:
     """An OpConstantSampler's addressing mode, whether it is normalised, and whether it is linear."""
     return [int(operand.value) for operand in sampler.operands if isinstance(operand, Literal)]
+
+
+_BY_OP: Final[dict[str, Callable[[Images, Builder, Instruction, ImageArgument], Value]]] = {
+    "OpImageRead": Images._read,
+    "OpImageFetch": Images._read,
+    "OpImageWrite": Images._write,
+    "OpImageSampleExplicitLod": Images._sample,
+    "OpImageQuerySize": _size,
+    "OpImageQuerySizeLod": _size,
+    "OpImageQueryLevels": _count,
+    "OpImageQuerySamples": _count,
+    "OpImageQueryOrder": Images._channels,
+    "OpImageQueryFormat": Images._channels,
+}

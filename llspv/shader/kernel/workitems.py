@@ -68,16 +68,6 @@ class WorkItems:
         self.size.decorations = (("BuiltIn", "WorkgroupSize"),)
         self.size_varies = not all(required)
         self.subgroup_size: Variable | None = None
-        self.by_dimension: dict[str, Callable[[Builder, int], Value]] = {
-            "GlobalInvocationId": self._global_id,
-            "GlobalOffset": self._global_offset,
-            "GlobalSize": self._global_size,
-            "LocalInvocationId": partial(read_axis, "LocalInvocationId"),
-            "WorkgroupSize": self.local_size,
-            "EnqueuedWorkgroupSize": self._enqueued_size,
-            "WorkgroupId": self._group_id,
-            "NumWorkgroups": self._num_groups,
-        }
 
     def rules(self) -> dict[str, Rule]:
         return {"builtin": self._builtin, "extractelement": _lane}
@@ -148,7 +138,7 @@ class WorkItems:
 
     def _builtin(self, builder: Builder, instruction: Instruction) -> Value:
         name, type = instruction.detail, instruction.type
-        lane = self.by_dimension.get(name)
+        lane = partial(_BY_DIMENSION[name], self) if name in _BY_DIMENSION else None
         if lane is not None and instruction not in self.whole:
             return _Dimensions(type, lane)
         if lane is not None:
@@ -178,6 +168,18 @@ class WorkItems:
         if self.subgroup_size is not None:
             for kernel in self.kernels:
                 _count_subgroup(kernel, self.subgroup_size)
+
+
+_BY_DIMENSION: Final[dict[str, Callable[[WorkItems, Builder, int], Value]]] = {
+    "GlobalInvocationId": WorkItems._global_id,
+    "GlobalOffset": WorkItems._global_offset,
+    "GlobalSize": WorkItems._global_size,
+    "LocalInvocationId": lambda _, builder, axis: read_axis("LocalInvocationId", builder, axis),
+    "WorkgroupSize": WorkItems.local_size,
+    "EnqueuedWorkgroupSize": WorkItems._enqueued_size,
+    "WorkgroupId": WorkItems._group_id,
+    "NumWorkgroups": WorkItems._num_groups,
+}
 
 
 def _lane(builder: Builder, instruction: Instruction) -> Value | None:
