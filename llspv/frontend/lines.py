@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64, u8
+from mypy_extensions import i64
 
 # Stands for a hole in a shape's text.
 MARK: Final = "\0"
@@ -50,20 +50,20 @@ class Line:
         self.count = 0
         shape.truncate(0)
         while True:
-            byte: i64 = data[at]
+            byte = data[at]
             if is_plain[byte]:
-                shape.append(u8(byte))
+                shape.append(byte)
                 at += 1
             elif byte != ord("\n"):
                 after = self._take_hole(at)
-                shape.append(u8(byte if after == at + 1 else _MARK_BYTE))
+                shape.append(byte if after == at + 1 else _MARK_BYTE)
                 at = after
             else:
                 if data[at - 1] == ord("["):
                     cases_end = self.text.index("\n  ]", at)
                 elif at > cases_end:
                     break
-                shape.append(u8(byte))
+                shape.append(byte)
                 at += 1
         self.start, self.end = start, at
 

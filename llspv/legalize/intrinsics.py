@@ -37,7 +37,7 @@ def expand_intrinsics(module: Module, target: Target, import_prefixes: Sequence[
             continue
         if any(op in renames for op in function.ops):
             _rename(function, renames)
-        _add_rare_rules(rules, function.ops.difference(rules), target, import_prefixes)
+        _add_rare_rules(rules, {op for op in function.ops if op not in rules}, target, import_prefixes)
         if "allocate" in function.ops:
             from .allocations import size_allocations
 

@@ -53,7 +53,8 @@ class Decoder:
         raise NotImplementedError
 
     def word(self, position: i64) -> i64:
-        return i64(read_u32_le(self.binary, 4 * position))
+        word: int = read_u32_le(self.binary, 4 * position)
+        return word
 
     def advance(self) -> bool:
         """Go to the next instruction, if there is one."""
