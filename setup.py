@@ -12,8 +12,8 @@ from setuptools.command.build_ext import build_ext
 
 # A class that extends a compiled one must be compiled too.
 COMPILED_PACKAGES = "builtins debug dialects frontend ir legalize lower optimise shader spirv structurize transform"
-# Of the maths library, what sees every division and `fmin`. Its routines are written once for a module.
-COMPILED_MATHS = "floats guards precision routine"
+# Of the maths library only what sees every division and `fmin`, since its routines are written once for a module.
+COMPILED_FILES = "pipeline maths/floats maths/guards maths/precision maths/routine"
 # What runs before or in LLVM's process, where loading the compiled library would only delay it, and plain data.
 INTERPRETED = {"llspv/frontend/__init__.py", *(path.as_posix() for path in Path("llspv/frontend").glob("llvm_*.py"))}
 INTERPRETED.add("llspv/spirv/tables.py")
@@ -83,7 +83,7 @@ def extensions():
     from mypyc.build import mypycify
 
     files = {path.as_posix() for name in COMPILED_PACKAGES.split() for path in Path("llspv", name).rglob("*.py")}
-    files |= {f"llspv/maths/{name}.py" for name in COMPILED_MATHS.split()}
+    files |= {f"llspv/{name}.py" for name in COMPILED_FILES.split()}
     sources = sorted(files - INTERPRETED)
     flags = ["--ignore-missing-imports", "--follow-imports=silent", "--allow-any-generics"]
     found = mypycify([*flags, *sources], opt_level=OPT_LEVEL, debug_level="0", multi_file=True, group_name="llspv")

@@ -9,6 +9,7 @@ import sys
 from _thread import RLock
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from .caches import CACHES
@@ -54,6 +55,7 @@ class _Shared:
 
 _Value = TypeVar("_Value")
 _GROUP_LENGTH, _GROUP_BYTES = 16, 1 << 20
+# In bytes of input. Nearly any kernel of this size has the nested branches for which networkx is asked.
 _SURELY_BRANCHES = 6000
 _shared = _Shared()
 after_fork_in_child(_shared.reset)
@@ -114,7 +116,7 @@ def link(inputs: Iterable[tuple[str, object]], *, name: str = "<linked>", **opti
     with _shared.lock, _process() as process:
         process.submit(modules)
         texts = [(path, _raised(text)) for (path, _), text in zip(modules, process.collect(), strict=True)]
-        return _raised(_outcome(process.link(name, texts), name, settings))
+        return _raised(_outcome(settings, name, process.link(name, texts)))
 
 
 def translate_many(inputs: Iterable[tuple[str, bytes]], **options: Any) -> Iterator[Result | Exception]:
@@ -154,7 +156,7 @@ def load_passes(options: Options, input_size: int) -> None:
 def shut_down() -> None:
     """End LLVM's process and drop the caches now, rather than at exit. A later call starts afresh."""
     with _shared.lock:
-        _shared.close()
+        end_llvm()
         CACHES.drop()
 
 
@@ -185,8 +187,10 @@ def _raised(outcome: _Value | Exception) -> _Value:
 
 def _load_networkx_despite_odd_paths() -> None:
     """Python passes over an entry of `sys.path` that is no path, but networkx's search for plug-ins fails on it."""
+    if "networkx" in sys.modules:
+        return
     paths = [entry for entry in sys.path if isinstance(entry, (str, os.PathLike))]
-    if len(paths) < len(sys.path) and "networkx" not in sys.modules:
+    if len(paths) < len(sys.path):
         given, sys.path = sys.path, paths
         try:
             import networkx  # noqa: F401
@@ -235,15 +239,19 @@ def _outcomes(inputs: Iterable[tuple[str, bytes]], options: Options) -> Iterator
             group = next(groups, [])
             if reads_ahead:
                 process.submit(group)
-            for name, text in zip(names, texts, strict=True):
-                yield text if isinstance(text, Exception) else _outcome(text, name, options)
+            outcomes = map(partial(_outcome, options), names, texts)
+            # Whatever the caller does between two translations drives the translator out of the processor's cache.
+            # But it tells by the order of events which input a graph or a dump belongs to.
+            yield from outcomes if options.on_cfg or options.dump_after else list(outcomes)
             if not reads_ahead:
                 process.submit(group)
 
 
-def _outcome(text: bytes, name: str, options: Options) -> Result | Exception:
+def _outcome(options: Options, name: str, text: bytes | Exception) -> Result | Exception:
     from .pipeline import translate_printed
 
+    if isinstance(text, Exception):
+        return text
     with _shared.lock, ExitStack() as clean_up:
         # A translation makes many objects and little garbage, and takes itself apart at the end.
         if gc.isenabled():

@@ -42,13 +42,13 @@ def translate_in_parts(
 
 
 def _may_divide(outline: Outline, options: Options) -> bool:
-    """Debug information, constructors and metadata that names kernels all tie a module together."""
+    """Debug information, constructors and metadata that names a symbol all tie a module together."""
     return not (
         options.debug
         or options.entries
         or options.dump_after
         or options.on_cfg
         or is_offload(outline.header.get("target triple", ""))
-        or "spirv.ExecutionMode" in outline.named_nodes
+        or any(" @" in line for line in outline.node_lines)
         or any(token.startswith("@llvm.global_") for token in outline.variables)
     )

@@ -86,7 +86,17 @@ def test_a_function_that_no_kernel_reaches_is_a_part_if_it_is_exported(joined, e
     assert joined == [parts]
 
 
+def test_a_name_between_two_strings_connects_its_definition(joined):
+    extra = """@target = addrspace(1) global i32 1
+    @holder = addrspace(1) global { [2 x i8], ptr addrspace(1), [1 x i8] }
+      { [2 x i8] c"a@", ptr addrspace(1) @target, [1 x i8] c"b" }"""
+    ir = compile_cl(SOURCE) + extra
+    assert without_ids(llspv.translate(ir).binary) == without_ids(whole(ir).binary)
+    assert joined == [7]
+
+
 NEEDS_THE_WHOLE = {
+    "metadata": "!spirv.ExecutionMode = !{!999}\n!999 = !{ptr @k0, i32 31}",
     "import": "declare spir_func void @_Z5otherv()\ndefine spir_kernel void @x() { call spir_func void @_Z5otherv()\n"
     "ret void }",
     "function pointer": "define internal spir_func void @f() { ret void }\n"

@@ -8,7 +8,8 @@ from typing import Final
 from .outline import TWIN_PREFIX, Outline, is_import, is_kernel
 from .syntax import NAME
 
-_SYMBOL: Final = re.compile(f"@{NAME}")
+# It looks ahead, since what seems a quoted name may be the end of one string and the start of the next.
+_MENTION: Final = re.compile(f"@(?=({NAME}))")
 
 
 class _Group:
@@ -48,15 +49,16 @@ def divide(outline: Outline, part_size: int, keeps_exports: bool) -> list[Outlin
 def _connected_groups(outline: Outline) -> list[_Group]:
     """A definition is connected to each that its text names. A name inside a string only makes a group too large."""
     mentions = {
-        token: _SYMBOL.findall(outline.text, start, end) + _SYMBOL.findall(outline.functions[token])
+        token: _MENTION.findall(outline.text, start, end) + _MENTION.findall(outline.functions[token])
         for token, (start, end) in outline.bodies.items()
     }
     for token, line in outline.variables.items():
         if not is_import(line):
-            mentions[token] = _SYMBOL.findall(line)
+            mentions[token] = _MENTION.findall(line)
     neighbours: dict[str, list[str]] = {token: [] for token in mentions}
     for token, named in mentions.items():
-        for other in [*dict.fromkeys(named), f"@{TWIN_PREFIX}{token[1:]}"]:
+        for name in [*dict.fromkeys(named), TWIN_PREFIX + token[1:]]:
+            other = f"@{name}"
             if other in neighbours:
                 neighbours[token].append(other)
                 neighbours[other].append(token)

@@ -19,7 +19,7 @@ def normalize(graph: Graph) -> tuple[Flow, DominatorTree]:
     if tangled:
         _untangle(graph, tangled)
         flow = _reorder(graph)
-    if graph.barriers:
+    if graph.barriers and flow.latches:
         _separate_barrier_loops(graph, flow)
     for node in list(graph.cases):
         _split_switch(graph, node)
@@ -109,8 +109,10 @@ def _separate_barrier_loops(graph: Graph, flow: Flow) -> None:
     """
     latest_barrier = [NONE] * len(flow.rank)
     for rank, node in enumerate(flow.order):
-        before = max([latest_barrier[source] for source in flow.predecessors[node]], default=NONE)
-        latest_barrier[node] = rank if node in graph.barriers else before
+        if node in graph.barriers:
+            latest_barrier[node] = rank
+        for source in flow.predecessors[node]:
+            latest_barrier[node] = max(latest_barrier[node], latest_barrier[source])
     for header, latches in flow.latches.items():
         outer_latches = [latch for latch in latches if latest_barrier[latch] >= flow.rank[header]]
         if 0 < len(outer_latches) < len(latches):

@@ -198,18 +198,3 @@ def test_a_long_chain_of_calls_that_pass_pointers():
     levels = [f"HELPER void f{n}(global int *p) {{ *p += {n}; f{n - 1}(p + 1); }}" for n in range(1, 1200)]
     source = "\n".join(["HELPER void f0(global int *p) {}", *levels, "kernel void k(global int *p) { f1199(p); }"])
     assert functions(compiled(source, level="O0")) == 1
-
-
-def test_a_long_chain_of_image_selects():
-    steps = "".join(f"%s{n + 1} = select i1 %c, %image %s{n}, %image %{'ab'[n % 2]}\n" for n in range(5000))
-    ir = f"""target triple = "spir64"
-    %image = type target("spirv.Image", void, 1, 0, 0, 0, 0, 0, 0)
-    declare i32 @_Z15get_image_width14ocl_image2d_ro(%image)
-    define spir_kernel void @k(ptr addrspace(1) %out, %image %a, %image %b, %image %s0, i32 %n) {{
-      %c = icmp ne i32 %n, 0
-      {steps}
-      %width = call i32 @_Z15get_image_width14ocl_image2d_ro(%image %s5000)
-      store i32 %width, ptr addrspace(1) %out
-      ret void
-    }}"""
-    assert disassemble(VULKAN.translate(ir).binary).count("OpImageQuerySizeLod") == 3

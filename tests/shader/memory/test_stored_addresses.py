@@ -93,20 +93,21 @@ def test_each_local_argument_has_its_own_constant(vulkan):
         assert program.run(name, [np.zeros(4, np.int32), Local(size)], 4, 4)[0].tolist() == [3, 2, 1, 0]
 
 
-def test_a_choice_among_many_images():
-    images = "".join(f", %image %i{n}" for n in range(300))
-    steps = "".join(f"%s{n + 1} = select i1 %c, %image %s{n}, %image %i{n}\n" for n in range(300))
+@pytest.mark.parametrize(("choices", "count"), [(300, 300), (5000, 2)])
+def test_a_long_chain_of_choices_among_images(choices, count):
+    images = "".join(f", %image %i{n}" for n in range(count))
+    steps = "".join(f"%s{n + 1} = select i1 %c, %image %s{n}, %image %i{n % count}\n" for n in range(choices))
     ir = f"""target triple = "spir64"
     %image = type target("spirv.Image", void, 1, 0, 0, 0, 0, 0, 0)
     declare i32 @_Z15get_image_width14ocl_image2d_ro(%image)
     define spir_kernel void @k(ptr addrspace(1) %out, i32 %n, %image %s0{images}) {{
       %c = icmp ne i32 %n, 0
       {steps}
-      %width = call i32 @_Z15get_image_width14ocl_image2d_ro(%image %s300)
+      %width = call i32 @_Z15get_image_width14ocl_image2d_ro(%image %s{choices})
       store i32 %width, ptr addrspace(1) %out
       ret void
     }}"""
-    assert disassemble(VULKAN.translate(ir).binary).count("OpImageQuerySizeLod") == 301
+    assert disassemble(VULKAN.translate(ir).binary).count("OpImageQuerySizeLod") == count + 1
 
 
 def test_a_table_of_addresses_as_short_integers(vulkan):
