@@ -9,12 +9,13 @@ from collections.abc import Callable
 
 from .diagnostics import Unsupported
 from .forks import MOST_JOBS, in_forks
-from .frontend.outline import Outline
+from .frontend.outline import Outline, is_import
 from .frontend.parts import divide
 from .frontend.syntax import unquote
 from .frontend.triples import is_offload
 from .layout import Layout
 from .options import Options
+from .runtime import BUILTIN_STARTS
 from .spirv import BuildError
 from .spirv.joining import join_modules
 
@@ -42,8 +43,13 @@ def translate_in_parts(
 
 
 def _may_divide(outline: Outline, options: Options) -> bool:
-    """Debug information, constructors and metadata that names a symbol all tie a module together."""
-    return not (
+    """Debug information, constructors and metadata that names a symbol all tie a module together.
+
+    So do imports. A part would find its own, but only after the work on the earlier ones was spent.
+    """
+    declared = [token for token in outline.functions if token not in outline.bodies]
+    declared += [token for token, line in outline.variables.items() if is_import(line)]
+    return all(unquote(token[1:]).startswith(BUILTIN_STARTS) for token in declared) and not (
         options.debug
         or options.entries
         or options.dump_after

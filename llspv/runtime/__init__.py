@@ -8,12 +8,14 @@ from ..ir.values import Module
 
 # The virtual tables of the classes with which C++ describes types at run time.
 TYPE_INFO_TABLES: Final = "_ZTVN10__cxxabiv1"
+# OpenCL C's built-ins have mangled names, but for these few.
+BUILTIN_STARTS: Final = ("_Z", "llvm.", "__spirv_", "__translate_sampler", "printf")
 
 
 def may_call_runtime(module: Module) -> bool:
-    """A quick test, which spares most modules the loading of the tables. OpenCL's built-ins have mangled names."""
+    """A quick test, which spares most modules the loading of the tables."""
     return any(name.startswith(TYPE_INFO_TABLES) for name in module.variables) or any(
-        not function.name.startswith(("llvm.", "_Z", "__spirv_", "__translate_sampler", "printf"))
+        not function.name.startswith(BUILTIN_STARTS)
         or function.name.startswith("_Zdl")
         or ("noreturn" in function.attributes and not function.name.startswith("llvm."))
         for function in module.functions.values()
