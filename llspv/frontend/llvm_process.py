@@ -16,9 +16,6 @@ from .llvm_start import Child, start_child
 
 Answer = tuple[bytes, bytes]
 
-# LLVM takes longer to free a module with this much text than a new process takes to start.
-_WORTH_A_NEW_CHILD: Final = 8 << 20
-
 
 class FreshIr(bytes):
     """IR that clang has just written, which therefore is not damaged. `as_text` has clang write it again, as text."""
@@ -110,8 +107,6 @@ class LlvmProcess:
             except TranslationError as error:
                 outcomes.append(error)
         self._inputs = []
-        if any(isinstance(text, bytes) and len(text) > _WORTH_A_NEW_CHILD for text in outcomes):
-            self._end_child()
         return outcomes
 
     def link(self, name: str, modules: list[tuple[str, bytes]]) -> bytes:

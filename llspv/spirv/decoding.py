@@ -17,6 +17,8 @@ HEADER_WORDS: Final = 5
 _SET_PREFIXES: Final = {name: prefix for prefix, name in grammar.EXTENDED_SETS.items()}
 _PLAIN_WORD: Final[Definition] = ("OpTypeInt", [32, 0])
 _NO_ENTRIES: Final[list[Entry]] = []
+# By opcode, as far as they have been met.
+_instructions: Final[list[Entry | None]] = [None] * (1 << 16)
 
 
 class Decoder:
@@ -43,7 +45,6 @@ class Decoder:
         # The integers on which a switch has other literals than `_PLAIN_WORD`, and the types that make them so.
         self._odd_integers: dict[int, Definition] = {}
         self._odd_types: set[int] = set()
-        self._opcodes: dict[int, Entry] = {}
 
     def on_id(self, number: i64) -> None:
         raise NotImplementedError
@@ -66,9 +67,9 @@ class Decoder:
         if not self.start < self.end <= self.size:
             raise BuildError(f"the instruction at word {self.start} has a wrong length")
         opcode = first & 0xFFFF
-        instruction = self._opcodes.get(opcode)
+        instruction = _instructions[opcode]
         if instruction is None:
-            instruction = self._opcodes[opcode] = grammar.enumerant("Op", opcode)
+            instruction = _instructions[opcode] = grammar.enumerant("Op", opcode)
         self.instruction = instruction
         self.type = self._take() if instruction.has_type else 0
         self.result = self._take() if instruction.has_result else 0
