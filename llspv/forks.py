@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
-import pickle
-import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, suppress
-from typing import BinaryIO, TypeVar
+from multiprocessing.connection import wait
+from typing import Any, TypeVar
 
 from .system import FORKS_SAFELY
 
@@ -17,51 +17,61 @@ MOST_JOBS = 256
 _Result = TypeVar("_Result")
 
 
-def in_forks(work: Callable[[int], _Result], jobs: int, processes: int) -> list[_Result]:
-    """The result of each job. What a copy could not deliver, for whatever reason, this process does again."""
-    results: dict[int, _Result] = {}
-    if FORKS_SAFELY and processes > 1:
-        with ExitStack() as clean_up:
-            queue, filler = os.pipe()
-            clean_up.callback(os.close, queue)
-            with open(filler, "wb") as numbers:
-                numbers.write(bytes(range(jobs)))
-            answers: list[BinaryIO] = []
-            with suppress(OSError):
-                for _ in range(min(processes, jobs) - 1):
-                    answers.append(_fork(lambda: dict(_take_jobs(queue, work)), clean_up))
-            results.update(_take_jobs(queue, work))
-            for answer in answers:
-                with suppress(EOFError, pickle.UnpicklingError):
-                    results.update(pickle.load(answer))
-    return [results[job] if job in results else work(job) for job in range(jobs)]
+def in_forks(work: Callable[[int], _Result], jobs: int, processes: int) -> Generator[_Result, None, None]:
+    """Each job's result, in order. This process redoes what a copy fails to deliver. Closing it ends the copies."""
+    # The standard library lets no daemonic process start another.
+    if processes < 2 or not FORKS_SAFELY or multiprocessing.current_process().daemon:
+        yield from map(work, range(jobs))
+        return
+    with ExitStack() as clean_up:
+        queue, filler = os.pipe()
+        clean_up.callback(os.close, queue)
+        with open(filler, "wb") as numbers:
+            numbers.write(bytes(range(jobs)))
+        copies: list[Any] = []
+        with suppress(OSError):
+            while len(copies) < min(processes, jobs) - 1:
+                copies.append(_start_copy(queue, work, clean_up))
+        results: dict[int, _Result] = {}
+        for job in range(jobs):
+            while job not in results:
+                if not _receive(copies, results, timeout=0):
+                    taken = os.read(queue, 1)
+                    if taken or not copies:
+                        own = taken[0] if taken else job
+                        results[own] = work(own)
+                    else:
+                        _receive(copies, results, timeout=None)
+            yield results.pop(job)
 
 
-def _take_jobs(queue: int, work: Callable[[int], _Result]) -> Iterator[tuple[int, _Result]]:
-    while taken := os.read(queue, 1):
-        yield taken[0], work(taken[0])
+def _receive(copies: list[Any], results: dict[int, _Result], timeout: int | None) -> bool:
+    """Whether there was news. A copy that has ended leaves the list."""
+    ready: list[Any] = wait(copies, timeout)
+    for copy in ready:
+        try:
+            job, result = copy.recv()
+            results[job] = result
+        except (EOFError, OSError):
+            copies.remove(copy)
+    return bool(ready)
 
 
-def _fork(produce: Callable[[], object], clean_up: ExitStack) -> BinaryIO:
-    """A stream that gives the pickled product. Closing `clean_up` ends the copy."""
-    reading, writing = os.pipe()
-    answer = clean_up.enter_context(open(reading, "rb"))  # noqa: SIM115
-    with open(writing, "wb") as product:
-        pid = os.fork()
-        if pid == 0:
-            try:
-                answer.close()
-                pickle.dump(produce(), product)
-                product.flush()
-            finally:
-                os._exit(0)
-    clean_up.callback(_end, pid)
-    return answer
+def _start_copy(queue: int, work: Callable[[int], object], clean_up: ExitStack) -> Any:
+    context: Any = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    clean_up.enter_context(ours)
+    with theirs:
+        process = context.Process(target=_take_jobs, args=(queue, work, ours, theirs))
+        process.start()
+    clean_up.callback(process.join)
+    clean_up.callback(process.kill)
+    return ours
 
 
-def _end(pid: int) -> None:
-    # An application that ignores SIGCHLD has no child left to wait for.
-    with suppress(ChildProcessError):
-        if os.waitpid(pid, os.WNOHANG)[0] == 0:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+def _take_jobs(queue: int, work: Callable[[int], object], parent_end: Any, own_end: Any) -> None:
+    parent_end.close()
+    # Whatever goes wrong here is met again by the parent, which reports it.
+    with suppress(BaseException):
+        while taken := os.read(queue, 1):
+            own_end.send((taken[0], work(taken[0])))

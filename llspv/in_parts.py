@@ -6,6 +6,7 @@ The parts depend on the input alone, so the bytes do not depend on the number of
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 
 from .diagnostics import Unsupported
 from .forks import MOST_JOBS, in_forks
@@ -17,7 +18,7 @@ from .layout import Layout
 from .options import Options
 from .runtime import BUILTIN_STARTS
 from .spirv import BuildError
-from .spirv.joining import join_modules
+from .spirv.joining import Joiner
 
 Translated = tuple[bytes, Layout]
 
@@ -31,15 +32,20 @@ def translate_in_parts(
     parts = divide(outline, max(part_size, len(outline.text) // MOST_JOBS + 1), options.exports == "all")
     if not parts:
         return None
+    layouts: list[Layout] = []
+    joiner = Joiner()
     try:
-        results = in_forks(lambda index: translate(parts[index]), len(parts), options.processes)
-        binary = join_modules([binary for binary, _ in results])
+        with closing(in_forks(lambda index: translate(parts[index]), len(parts), options.processes)) as results:
+            for binary, layout in results:
+                joiner.add(binary)
+                layouts.append(layout)
+        whole = joiner.to_bytes()
     except (Unsupported, BuildError):
         # An error, too, comes from the whole, so that it does not depend on which part failed first.
         return None
     order = {unquote(token[1:]): index for index, token in enumerate(outline.bodies)}
-    kernels = [kernel for _, layout in results for kernel in layout["kernels"]]
-    return binary, results[0][1] | {"kernels": sorted(kernels, key=lambda kernel: order[kernel["name"]])}
+    kernels = [kernel for layout in layouts for kernel in layout["kernels"]]
+    return whole, layouts[0] | {"kernels": sorted(kernels, key=lambda kernel: order[kernel["name"]])}
 
 
 def _may_divide(outline: Outline, options: Options) -> bool:

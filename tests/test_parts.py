@@ -1,5 +1,6 @@
 """A large module is translated in parts, which several processes may share. Small parts stand in for large ones."""
 
+import multiprocessing
 import os
 import re
 import time
@@ -33,9 +34,21 @@ SOURCE += "".join(re.sub(r"(?<![A-Z])N\b", str(n), KERNEL) for n in range(6))
 @pytest.fixture
 def joined(monkeypatch):
     """How many parts each translation has joined."""
-    counts, join = [], in_parts.join_modules
+    counts = []
+
+    class Counting(in_parts.Joiner):
+        count = 0
+
+        def add(self, binary):
+            super().add(binary)
+            self.count += 1
+
+        def to_bytes(self):
+            counts.append(self.count)
+            return super().to_bytes()
+
     monkeypatch.setattr(pipeline, "PART_SIZE", 1)
-    monkeypatch.setattr(in_parts, "join_modules", lambda parts: (join(parts), counts.append(len(parts)))[0])
+    monkeypatch.setattr(in_parts, "Joiner", Counting)
     return counts
 
 
@@ -144,8 +157,14 @@ def test_work_that_a_fork_loses_is_done_again():
         time.sleep(0.01)
         return job * job
 
-    assert in_forks(square, 8, 3) == [job * job for job in range(8)]
+    assert list(in_forks(square, 8, 3)) == [job * job for job in range(8)]
 
 
 def test_forks_take_a_share():
     assert len(set(in_forks(lambda job: time.sleep(0.05) or os.getpid(), 16, 2))) == 2
+
+
+def test_a_failure_ends_the_forks():
+    with pytest.raises(ZeroDivisionError):
+        list(in_forks(lambda job: 1 // (job - 3), 200, 4))
+    assert multiprocessing.active_children() == []

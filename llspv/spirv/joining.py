@@ -21,21 +21,9 @@ _INPUT: Final = 1
 _IMPORT: Final = 1
 
 
-def join_modules(binaries: list[bytes]) -> bytes:
-    """Raises BuildError for modules that cannot be joined by renumbering alone."""
-    whole = _Whole()
-    versions = [_Part(binary, whole).add() for binary in binaries]
-    if min(versions) != max(versions) >= LISTS_ALL_GLOBALS:
-        raise BuildError("the modules' versions have different rules")
-    if whole.bound > MAX_BOUND:
-        raise BuildError("the modules have too many ids")
-    major, minor = max(versions)
-    header = struct.pack("<5I", MAGIC, major << 16 | minor << 8, 0, whole.bound, 0)
-    instructions = [each for _, section in sorted(whole.sections.items()) for each in section]
-    return b"".join([header, *instructions, whole.functions.to_bytes()])
+class Joiner:
+    """Its methods raise BuildError for modules that cannot be joined by renumbering alone."""
 
-
-class _Whole:
     def __init__(self) -> None:
         self.bound = 1
         # Each is an ordered set, so what several parts say is said once.
@@ -45,10 +33,26 @@ class _Whole:
         self.shared: dict[tuple[bytes, frozenset[bytes]], int] = {}
         # A type that parts have in common keeps its first name.
         self.named: set[int] = set()
+        self._versions: set[grammar.Version] = set()
+
+    def add(self, binary: bytes) -> None:
+        part = _Part(binary, self)
+        self._versions.add(part.version)
+        if len(self._versions) > 1 and max(self._versions) >= LISTS_ALL_GLOBALS:
+            raise BuildError("the modules' versions have different rules")
+        if self.bound > MAX_BOUND:
+            raise BuildError("the modules have too many ids")
+        part.add()
+
+    def to_bytes(self) -> bytes:
+        major, minor = max(self._versions)
+        header = struct.pack("<5I", MAGIC, major << 16 | minor << 8, 0, self.bound, 0)
+        instructions = [each for _, section in sorted(self.sections.items()) for each in section]
+        return b"".join([header, *instructions, self.functions.to_bytes()])
 
 
 class _Part(Decoder):
-    def __init__(self, binary: bytes, whole: _Whole) -> None:
+    def __init__(self, binary: bytes, whole: Joiner) -> None:
         super().__init__(binary)
         self.whole = whole
         # What each id becomes.
@@ -66,7 +70,7 @@ class _Part(Decoder):
         for at in range(start, self.position):
             self.out.append(self.word(at))
 
-    def add(self) -> grammar.Version:
+    def add(self) -> None:
         """Definitions go first, since the instructions that precede them name ids that are yet to be settled."""
         decorations: dict[int, set[bytes]] = {}
         statements: list[i64] = []
@@ -89,7 +93,6 @@ class _Part(Decoder):
             self.end = start
             self.advance()
             self._state()
-        return self.version
 
     def _copy(self) -> None:
         self.out.append(self.word(self.start))
