@@ -24,8 +24,6 @@ from .syntax import Parser, Scope, starts_type, tokenize, unquote
 from .triples import integer_alignment, is_offload, pointer_bits
 
 _TYPE_SUFFIXES: Final = re.compile(r"\.(?:tspirv\.|sl?_|(?:nxv\d+|[va]\d+)*(?:[ifp]\d+|bf16|ppcf128|isVoid)(?:\.|$)).*")
-# The `source_filename` that llvm-link, link-time optimisation and `Library.linked` give their results.
-_LINKED_NAMES: Final = ("llvm-link", "ld-temp.o", "<string>")
 _operations: Final[dict[str, str]] = CACHES.table()
 
 
@@ -50,7 +48,6 @@ class Reader(ModuleScope):
         data_layout = outline.header.get("target datalayout", "")
         self.module = Module(triple, pointer_bits(triple, data_layout), integer_alignment(data_layout))
         self.module.layout.packs_vectors = "-v96:32-" in data_layout
-        self.module.is_linked = outline.header.get("source_filename") in _LINKED_NAMES
         self.module.metadata = NamedMetadata(self.nodes, outline.named_nodes)
         self._types: dict[str, Type] = {}
         self._symbols: dict[str, Value] = {}

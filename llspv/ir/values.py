@@ -266,8 +266,6 @@ class Module:
         self.variables: dict[str, Variable] = {}
         self.metadata = NO_METADATA
         self.type_names: dict[Type, str] = {}
-        # Whether a linker made it of several modules.
-        self.is_linked = False
         # False if no function is an operand or part of an initialiser.
         self.has_function_addresses = False
         # Constants to emit although no instruction uses them, such as the WorkgroupSize built-in.

@@ -27,15 +27,10 @@ _NAMES: Final = {"fdiv": "divide", "ocl.fclamp": "clamp"}
 def spread_looseness(module: Module) -> None:
     """OpenCL C asks for correct rounding of a whole file or not at all, but LLVM drops `!fpmath` from what it rewrites.
 
-    So one loose operation speaks for its module, or, if that was linked from several files, for its function. This must
-    come before inlining, which may mix those.
+    So one loose operation speaks for its function. This must come before inlining, which may mix files.
     """
-    versions, functions = module.metadata.get("opencl.ocl.version"), module.definitions()
-    if not versions:
-        return
-    # Older linkers repeat the version for each file.
-    for one_file in [[each] for each in functions] if module.is_linked or len(versions) > 1 else [functions]:
-        found = [each for function in one_file for op in _EXACT_UNLESS_LOOSE for each in instructions_of(function, op)]
+    for function in module.definitions() if module.metadata.get("opencl.ocl.version") else []:
+        found = [each for op in _EXACT_UNLESS_LOOSE for each in instructions_of(function, op)]
         if any(each.flags & LOOSE for each in found):
             for each in found:
                 each.flags |= LOOSE

@@ -175,16 +175,12 @@ def test_a_sine_and_a_cosine_of_one_angle_reduce_it_once(lavapipe, type):
     assert_same(results["sin(x) - cos(x)"], results["sin(x)"] - results["cos(x)"], "difference")
 
 
-def test_looseness_spreads_over_a_file_but_not_over_a_linked_module(lavapipe, tmp_path):
+def test_a_linked_function_keeps_its_correctly_rounded_division(lavapipe, tmp_path):
     source = "kernel void NAME(global float *p) { p[0] = p[1] / p[2]; }"
     loose, exact = compile_cl(source.replace("NAME", "a")), compile_cl(source.replace("NAME", "b"), flags=ROUNDED)
-    one_file = compile_cl(source.replace("NAME", "a") + source.replace("NAME", "b").replace("p[2]", "p[3]"))
-    assert "llspv_divide" not in disassemble(
-        lavapipe.translate(re.sub(r", !fpmath !\d+", "", one_file, count=1)).binary
-    )
-
     (tmp_path / "a.ll").write_text(loose)
     (tmp_path / "b.ll").write_text(exact)
-    by_llvm = run_tool("llvm-link-22", tmp_path / "a.ll", tmp_path / "b.ll")
+    # A linker that is called as a library leaves the first file's name on its result.
+    by_llvm = run_tool("llvm-link-22", "-S", tmp_path / "a.ll", tmp_path / "b.ll").replace(b'"llvm-link"', b'"a.cl"')
     for result in (lavapipe.translate(by_llvm), llspv.link([("a", loose), ("b", exact)], target_env="vulkan1.3")):
         assert len(re.findall(r"OpFunctionCall \S+ %llspv_divide", disassemble(result.binary))) == 1
