@@ -61,9 +61,6 @@ class DebugTable(NodeTable):
         return node
 
     def _frame(self, reference: str) -> Frame:
-        known = self._frames.get(reference)
-        if known is not None:
-            return known
         path: list[str] = []
         outer = reference
         while outer and outer not in self._frames:

@@ -253,6 +253,6 @@ class Reader(ModuleScope):
         self._symbols[token] = self.module.variables[variable.name] = variable
         self._attach(variable, tail)
         variable.decorations = decorations_of(variable.metadata.get("spirv.Decorations"))
-        if "external" not in words and "extern_weak" not in words:
+        if not is_import(line):
             self._unread_initializers.append((variable, parser))
         return variable
